@@ -1,0 +1,73 @@
+"""The dcasekit command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+import dcasekit
+from dcasekit.errors import UserError, note
+
+# Only the chosen module is imported, so that light commands never pay for torch.
+COMMANDS = {
+    "download": "fetch a corpus",
+    "prepare": "turn a corpus into data directories",
+    "data": "validate, fix, subset, combine, split or copy data directories",
+    "fbank": "compute log-mel features",
+    "train": "train a model",
+    "relabel": "add the clips that a model is sure of to its training data",
+    "select": "copy the model with the best validation score",
+    "infer": "run a model over a data directory, or over one job's share",
+    "tune": "settle how a model's outputs are decoded",
+    "decode": "turn a model's outputs into the challenge's format",
+    "score": "score a system's output against a reference",
+    "report": "write an experiment's report.html",
+    "compare": "tabulate experiments, with means over seeds and intervals for their differences",
+    "pack": "pack experiments into a challenge submission",
+    "predict": "run a trained model on audio files",
+    "synthesise": "make a miniature corpus in an official layout",
+    "init": "copy the recipes into a folder of your own",
+    "recipe": "parse run.sh's options and track its stages (for utils/recipe.sh)",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="dcasekit", description=dcasekit.__doc__)
+    parser.add_argument("--version", action="version", version=dcasekit.__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"dcasekit.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(arguments)
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    try:
+        status = args.run(args) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except UserError as error:
+        note(f"error: {error}")
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except KeyboardInterrupt:
+        return 130
+    return 1
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    """An argparse type for whole numbers."""
+
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        return int(text)
+
+    return parse

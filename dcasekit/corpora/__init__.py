@@ -1,0 +1,1 @@
+"""One module per corpus: its official files become data directories."""

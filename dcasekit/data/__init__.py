@@ -1,0 +1,1 @@
+"""Tables, Kaldi data directories and arks."""

@@ -1,0 +1,1 @@
+"""Launchers with Kaldi's $cmd protocol. They need the standard library alone."""

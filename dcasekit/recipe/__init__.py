@@ -1,0 +1,1 @@
+"""What run.sh relies on: its options, and the rules for reruns."""
