@@ -1,0 +1,1 @@
+"""slurm.py: tasks as Slurm jobs."""
