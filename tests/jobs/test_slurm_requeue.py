@@ -91,6 +91,12 @@ def test_scancel_is_neither_requeued_nor_a_success(slurm, code):
     assert progress(slurm)[-1] == "saving"
 
 
+def test_sigterm_to_the_batch_script_lets_sruns_ranks_save(slurm):
+    slurm.run("scancel", "--batch", "--signal=TERM", train(slurm, through=["srun"]))
+    assert "ended with code 75" in slurm.finish(1)
+    assert progress(slurm) == ["training", "saving"]
+
+
 def test_scancel_after_the_warning_is_not_requeued(slurm):
     script = (
         "echo ready; until [ -e $DCASEKIT_STOP_FILE ]; do sleep 0.1; done; echo told; sleep 600"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -106,11 +107,11 @@ class Client:
         except SlurmError:
             return ""  # if Slurm is out of reach, the next command says so
 
-    def _call(self, command: Sequence[str], text: str = "") -> str:
+    def _call(self, command: Sequence[str], script: str = "") -> str:
         try:
             result = subprocess.run(
                 command,
-                input=os.fsencode(text),
+                input=os.fsencode(script),
                 capture_output=True,
                 env=self._environment,
                 start_new_session=True,  # Ctrl-C must not leave it unclear whether a job was queued
@@ -119,8 +120,10 @@ class Client:
             raise SlurmError(f"{command[0]} is not on PATH; without Slurm, use run.py") from None
         complaint = os.fsdecode(result.stderr).strip()
         if result.returncode:
-            raise SlurmError(f"`{' '.join(command)}` failed:\n{complaint}")
-        if complaint and text:  # sites warn of changed or costly requests this way
+            # Only sbatch's options are the user's to mend.
+            shown = shlex.join(command) if script else command[0]
+            raise SlurmError(f"`{shown}` failed: {complaint}")
+        if complaint and script:  # sites warn of changed or costly requests this way
             note(complaint)
         return os.fsdecode(result.stdout)
 
