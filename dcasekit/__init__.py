@@ -1,3 +1,16 @@
 """Kaldi-style recipes for acoustic scenes, sound events and audio captions."""
 
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dcasekit.prediction import Predictor
+
 __version__ = "0.1.0"
+
+
+def load(folder: str | os.PathLike[str], gpu: bool = False) -> "Predictor":
+    """Open a `model/` folder: `dcasekit.load("exp/small/model").predict("kitchen.wav")`."""
+    from dcasekit.prediction import Predictor  # it imports torch
+
+    return Predictor(folder, gpu)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -44,10 +45,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
+    return reporting_errors(lambda: args.run(args))
+
+
+def reporting_errors(command: Callable[[], int | None]) -> int:
+    """Run a command and return its exit status. What the user can mend gets no traceback."""
     for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
-        status = args.run(args) or 0
+        status = command() or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as after `| head`

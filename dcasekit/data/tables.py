@@ -10,14 +10,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dcasekit.errors import UserError
+from dcasekit.errors import UserError, some_of
 from dcasekit.files import read_text
 
 SEPARATORS = "\t,;|"
 HEADER_WITHIN_ROWS = 20
 MAX_SECONDS = 7 * 24 * 3600
 
-_AUDIO_NAME = re.compile(r"\.(wav|flac|ogg|opus|mp3|aiff?)\b", re.IGNORECASE)
+AUDIO_SUFFIX = r"\.(?:wav|flac|ogg|oga|opus|mp3|aif[cf]?|au|caf|w64|rf64|sph)"
+_AUDIO_NAME = re.compile(rf"{AUDIO_SUFFIX}\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,19 @@ class Column:
     titles: str  # a pattern for its header, in lower case and without punctuation or spaces
     required: bool = True
     many: bool = False  # every matching column counts, and so do cells past the last one
+    positional: bool = True  # false: it can be found by its header alone
+
+    @classmethod
+    def titled(cls, title: str) -> "Column":
+        """A column that the user names."""
+        return cls(title, re.escape(_plain(title)), positional=False)
 
     def matches(self, title: str) -> bool:
-        return bool(re.fullmatch(self.titles, re.sub(r"[\W_]", "", title.lower())))
+        return bool(re.fullmatch(self.titles, _plain(title)))
+
+
+def _plain(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.lower())
 
 
 FILE = Column(
@@ -76,11 +87,9 @@ class Row:
 
 def read_table(path: Path, columns: Sequence[Column], errors: str = "strict") -> list[Row]:
     """The rows of a table with any common separator, with or without a header."""
-    text = read_text(path, errors)
-    if "\0" in text:
-        raise UserError(f"{path}:1: not UTF-8 text; save the table as CSV in UTF-8")
+    text = _read(path, errors)
     separator, header_line, header = _find_header(text, columns)
-    owners = _owners(path, header_line, header, columns) if header else list(columns)
+    owners = _owners(path, header_line, header, columns)
     rows = []
     for line, cells in _records(path, text, separator):
         if line < header_line and _AUDIO_NAME.search(cells[0]):
@@ -94,13 +103,25 @@ def read_table(path: Path, columns: Sequence[Column], errors: str = "strict") ->
             if owner:
                 row.cells.setdefault(owner.name, []).append(cell)
             elif position >= len(owners) and cell.strip():
-                expected = ", ".join(header or [column.name for column in columns])
+                expected = ", ".join(header or [column.name for column in owners if column])
                 raise row.error(
                     f"{cell!r} is one cell too many for the columns {expected}; "
                     f"quote any cell that holds {separator!r}"
                 )
         rows.append(row)
     return rows
+
+
+def has_header(path: Path, columns: Sequence[Column]) -> bool:
+    header = _find_header(_read(path), columns)[2]
+    return all(any(map(column.matches, header)) for column in columns)
+
+
+def _read(path: Path, errors: str = "strict") -> str:
+    text = read_text(path, errors)
+    if "\0" in text:
+        raise UserError(f"{path}:1: not UTF-8 text; save the table as CSV in UTF-8")
+    return text
 
 
 def format_table(rows: Iterable[Sequence[object]], separator: str) -> str:
@@ -130,9 +151,16 @@ def _find_header(text: str, columns: Sequence[Column]) -> tuple[str, int, list[s
     for number, line in top:
         for separator in sorted(SEPARATORS, key=line.count, reverse=True):
             cells = next(csv.reader([line[:10_000]], delimiter=separator))
-            if all(any(map(column.matches, cells)) for column in columns if column.required):
+            if _is_header(cells, columns):
                 return separator, number, cells
     return _separator_without_header(text), 0, []
+
+
+def _is_header(cells: list[str], columns: Sequence[Column]) -> bool:
+    """It names every column that we need, or at least the first of several, and no clip."""
+    needed = [column for column in columns if column.required and column.positional]
+    named = [any(map(column.matches, cells)) for column in needed]
+    return all(named) or (named[0] and not any(map(_AUDIO_NAME.search, cells)) and len(cells) > 1)
 
 
 def _separator_without_header(text: str) -> str:
@@ -148,9 +176,15 @@ def _separator_without_header(text: str) -> str:
 def _owners(
     path: Path, line: int, header: list[str], columns: Sequence[Column]
 ) -> list[Column | None]:
-    """For each title of the header, the column that it is."""
-    owners = [next((each for each in columns if each.matches(title)), None) for title in header]
+    """For each place in a row, the column that it is."""
+    if header:
+        owners = [next((each for each in columns if each.matches(title)), None) for title in header]
+    else:
+        owners = [column for column in columns if column.positional]
     for column in columns:
+        if column.required and column not in owners:
+            found = f"among {some_of(header, 10)}" if header else "for there is no header"
+            raise UserError(f"{path}:{line or 1}: no column is called '{column.name}', {found}")
         if owners.count(column) > 1 and not column.many:
             titles = " and ".join(repr(title) for title in header if column.matches(title))
             raise UserError(f"{path}:{line}: {titles} could each be the {column.name}; rename one")

@@ -1,0 +1,64 @@
+"""Words or subwords, through sentencepiece."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import sentencepiece
+
+from dcasekit.captions.settings import VocabularySettings
+from dcasekit.errors import UserError
+
+PAD, UNKNOWN, START, END = range(4)
+
+
+def normalise(caption: str) -> str:
+    """As the challenge's baseline does: lower case, and no punctuation."""
+    return " ".join(re.sub(r'[,.!?;:"]', " ", caption.lower()).split())
+
+
+def train_vocabulary(captions: Iterable[str], settings: VocabularySettings) -> bytes:
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=map(normalise, captions),
+            model_writer=model,
+            model_type=settings.units,
+            vocab_size=settings.size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            pad_id=PAD,
+            unk_id=UNKNOWN,
+            bos_id=START,
+            eos_id=END,
+            num_threads=1,  # more would make the result vary
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        cause = str(error).rpartition("] ")[2] or "the captions hold no words"
+        raise UserError(
+            f"no vocabulary of {settings.size} {settings.units} units: {cause}"
+        ) from None
+    return model.getvalue()
+
+
+class Vocabulary:
+    def __init__(self, model: bytes) -> None:
+        self._pieces = sentencepiece.SentencePieceProcessor()
+        try:
+            self._pieces.load_from_serialized_proto(model)
+        except RuntimeError:
+            raise UserError("the model's vocabulary.model is missing or damaged") from None
+
+    def __len__(self) -> int:
+        return self._pieces.get_piece_size()
+
+    def encode(self, caption: str) -> list[int]:
+        return self._pieces.encode(normalise(caption))
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._pieces.decode(list(tokens))
+
+
+vocabulary_from = lru_cache(maxsize=4)(Vocabulary)

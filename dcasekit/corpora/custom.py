@@ -1,0 +1,203 @@
+"""A user's own audio: with one table, in a folder per class, or as a Kaldi data directory."""
+
+import os
+import re
+from pathlib import Path
+
+from dcasekit.corpora.clips import Clip, Sets, data_dir, with_audio
+from dcasekit.data import lists
+from dcasekit.data.datadir import MISSING, DataDir
+from dcasekit.data.keys import NameIndex, to_word
+from dcasekit.data.operations import hold_out
+from dcasekit.data.pairs import group_rows
+from dcasekit.data.sources import scp_entry, sources_of
+from dcasekit.data.tables import AUDIO_SUFFIX, FILE, Column, Row, has_header, read_table
+from dcasekit.errors import UserError, note, some_of
+
+HELD_OUT_SHARE = 0.15  # for test, and again for validation
+
+_SPLIT = Column("split", "split|set|subset|partition", required=False, positional=False)
+_SPLITS = {
+    "train": "train(ing)?",
+    "validation": "val(id(ation)?)?|dev",
+    "test": "test(ing)?|eval(uation)?",
+}
+
+
+def prepare(
+    corpus: Path, task: str, labels: str = "", unlabelled: str = "", group: str = ""
+) -> Sets:
+    extra = Path(unlabelled).absolute() if unlabelled else None
+    if (corpus / "wav.scp").exists():
+        data = _from_kaldi(corpus, task, group)
+    else:
+        files = {n: p for n, p in _audio_files(corpus).items() if extra not in p.absolute().parents}
+        table = Path(labels) if labels else _only_table(corpus)
+        data = data_dir(
+            _listed(table, files, corpus, task, group) if table else _foldered(files, task, group)
+        )
+    sets = _split(with_audio("all", data), task)
+    sets["unlabelled"] = None
+    if extra:
+        if task != "events":
+            raise UserError("--unlabelled audio is used for --task events alone")
+        # The prefix keeps these keys apart from the labelled clips' when relabelling joins them.
+        clips = (Clip(f"unlabelled/{name}", path) for name, path in _audio_files(extra).items())
+        sets["unlabelled"] = with_audio("unlabelled", data_dir(clips))
+    return sets
+
+
+def _audio_files(folder: Path) -> dict[str, Path]:
+    """By their path within the folder. Hidden files, such as macOS leaves, are passed over."""
+    files, visited = {}, set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(Path(parent).resolve())
+        folders[:] = [
+            f for f in folders if f[0] != "." and Path(parent, f).resolve() not in visited
+        ]
+        for name in names:
+            if name[0] != "." and re.search(f"{AUDIO_SUFFIX}$", name, re.IGNORECASE):
+                files[Path(parent, name).relative_to(folder).as_posix()] = Path(parent, name)
+    if not files:
+        raise UserError(f"{folder}: there are no audio files")
+    return dict(sorted(files.items()))
+
+
+def _only_table(corpus: Path) -> Path | None:
+    tables = sorted(p for p in corpus.glob("[!.]*") if p.suffix.lower() in (".csv", ".tsv"))
+    if len(tables) > 1:
+        raise UserError(f"{corpus} holds {some_of(t.name for t in tables)}; name one with --labels")
+    return tables[0] if tables else None
+
+
+def _listed(table: Path, files: dict[str, Path], corpus: Path, task: str, group: str) -> list[Clip]:
+    extra = [_SPLIT, *([Column.titled(group)] if group else [])]
+    field, rows, labels = _read_labels(table, task, extra)
+    index, clips, lines = NameIndex(files), [], dict[str, int]()
+    for written, own in group_rows(rows).items():
+        found = index.candidates(written)
+        if len(found) > 1:
+            raise own[0].error(f"{written!r} could be any of {some_of(found)}")
+        name = found[0] if found else written
+        if lines.setdefault(name, own[0].line) != own[0].line:
+            raise own[0].error(f"{written!r} is the file of line {lines[name]}, spelt another way")
+        columns = {"group": _one_value(own, extra[1])} if group else {}
+        if _SPLIT.name in own[0].cells:
+            columns["split"] = _split_named(_one_value(own, _SPLIT), own[0])
+        clips.append(Clip(name, corpus / name, columns=columns, **{field: labels[written]}))  # type: ignore[arg-type]
+    if unlisted := sorted(files.keys() - lines.keys()):
+        note(f"{table} does not list {some_of(unlisted)}, which are left out")
+    return clips
+
+
+def _read_labels(
+    table: Path, task: str, extra: list[Column]
+) -> tuple[str, list[Row], dict[str, object]]:
+    """Which of a clip's fields the table fills, its rows, and each clip's value."""
+    if task == "scenes":
+        rows = read_table(table, [FILE, lists.SCENE, *extra])
+        return "tags", rows, {name: [scene] for name, scene in lists.scenes_in(rows).items()}
+    if task == "captions":
+        rows = read_table(table, [FILE, lists.CAPTIONS, *extra])
+        return "captions", rows, {**lists.captions_in(rows)}
+    if not has_header(table, [FILE, lists.ONSET]):
+        rows = read_table(table, [FILE, lists.TAGS, *extra])
+        if not any(
+            re.fullmatch(r"[\d.,]+", row[lists.TAGS]) and len(row.every(lists.TAGS)) == 3
+            for row in rows
+        ):
+            return "tags", rows, {**lists.tags_in(rows)}
+    rows = lists.read_event_rows(table, extra)
+    return "events", rows, {**lists.events_in(rows)}
+
+
+def _one_value(rows: list[Row], column: Column) -> str:
+    for row in rows:
+        if row.filled(column) != rows[0][column]:
+            raise row.error(f"this clip has another {column.name} on line {rows[0].line}")
+    return rows[0][column]
+
+
+def _split_called(word: str) -> str | None:
+    return next(
+        (name for name, words in _SPLITS.items() if re.fullmatch(words, word.lower())), None
+    )
+
+
+def _split_named(word: str, row: Row) -> str:
+    if not (split := _split_called(word)):
+        raise row.error(f"the split {word!r} is not one of {', '.join(_SPLITS)}")
+    return split
+
+
+def _foldered(files: dict[str, Path], task: str, group: str) -> list[Clip]:
+    """CLASS/clip.wav, or SPLIT/CLASS/clip.wav."""
+    if task == "captions" or group:
+        raise UserError(f"{'--group' if group else '--task captions'} needs a table: see --labels")
+    paths = {name: name.split("/")[:-1] for name in files}
+    while len({tuple(parts[:1]) for parts in paths.values()}) == 1 and all(paths.values()):
+        paths = {name: parts[1:] for name, parts in paths.items()}  # such as audio/
+    has_splits = all(len(parts) > 1 and _split_called(parts[0]) for parts in paths.values())
+    clips = []
+    for name, parts in paths.items():
+        if not parts:
+            raise UserError(
+                f"{files[name]}: not in a class's folder, and there is no --labels table"
+            )
+        columns = {"split": str(_split_called(parts[0]))} if has_splits else {}
+        clips.append(Clip(name, files[name], [parts[has_splits]], columns=columns))
+    return clips
+
+
+def _from_kaldi(corpus: Path, task: str, group: str) -> DataDir:
+    """Speakers stay on one side of the splits, unless another table is named."""
+    data = DataDir.read(corpus)
+    data.tables.setdefault("utt2spk", {key: key for key in data.keys})
+    texts = data.complete("text")
+    if task == "scenes":
+        data.tables["text"] = {
+            key: to_word(text) if " " in text else text for key, text in texts.items()
+        }
+    data.tables["utt2group"] = data.complete(f"utt2{group.removeprefix('utt2') or 'spk'}")
+    for key, word in (data.complete("utt2split") if "utt2split" in data.tables else {}).items():
+        if not (split := _split_called(word)):
+            raise data.error("utt2split", key, f"{word!r} is not one of {', '.join(_SPLITS)}")
+        data.tables["utt2split"][key] = split
+    # Kaldi's relative paths start at the recipe's folder, which lies above the data directory.
+    for key, source in sources_of(data).items():
+        if not source.is_command:
+            bases = [Path(os.environ.get("OLDPWD", ".")), corpus, *corpus.absolute().parents]
+            paths = [base / source.location for base in bases]
+            found = next((path for path in paths if path.exists()), paths[1])
+            data.tables["wav.scp"][data.recording_of(key)] = scp_entry(found)
+    for name in "feats.scp", "utt2num_frames", "utt2digest", "cmvn.scp":
+        data.tables.pop(name, None)
+    return data
+
+
+def _split(data: DataDir, task: str) -> Sets:
+    """The splits that are given, and those that are not, cut from the training clips."""
+    given = data.tables.get("utt2split", {})
+    groups = data.tables.get("utt2group", {})
+    if "segments" in data.tables and len(set(groups.values())) == len(groups):
+        groups = {key: data.recording_of(key) for key in data.keys}
+    classes = (
+        {}
+        if task == "captions"
+        else {k: t.partition(" ")[0] for k, t in data.tables["text"].items()}
+    )
+    keys = {name: {key for key in data.keys if given.get(key, "train") == name} for name in _SPLITS}
+    for name in "test", "validation":
+        if not keys[name]:
+            own = {key: groups.get(key, key) for key in keys["train"]}
+            keys[name] = hold_out(own, classes, HELD_OUT_SHARE) or hold_out(own, {}, HELD_OUT_SHARE)
+            keys["train"] -= keys[name]
+    for name in (name for name in _SPLITS if not keys[name]):
+        raise UserError(f"there are too few clips or groups to make a {name} set")
+    if shared := {groups[k] for k in keys["train"] if k in groups} & {
+        groups.get(k) for k in keys["test"]
+    }:
+        note(f"The given splits have the groups {some_of(sorted(shared))} in both train and test")
+    for key in data.missing:
+        keys[data.tables.get(f"{MISSING}.utt2split", {}).get(key, "train")].add(key)
+    return {name: data.subset(own) for name, own in keys.items()}

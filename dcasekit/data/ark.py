@@ -1,0 +1,76 @@
+"""Kaldi arks of matrices. The only module that imports kaldiio.
+
+kaldiio unpickles entries marked PKL and runs paths that hold a pipe. So it is given open files
+only, and only its matrix readers are called.
+"""
+
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from kaldiio import matio
+from numpy.typing import NDArray
+
+from dcasekit.errors import UserError
+from dcasekit.files import replacing
+
+Matrix = NDArray[np.float32]
+
+_ENTRY = re.compile(r"(.+?)(?::(\d+))?(?:\[(\d+:\d+|:?)(?:,(\d+:\d+|:?))?\])?")
+
+
+class ArkWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def add(self, key: str, matrix: Matrix) -> int:
+        """Append a matrix, and return the offset that an scp file gives for it."""
+        self._file.write(key.encode(errors="surrogateescape") + b" ")
+        offset = self._file.tell()
+        matio.write_array(self._file, matrix)
+        return offset
+
+
+@contextmanager
+def writing_ark(path: Path) -> Iterator[ArkWriter]:
+    with replacing(path) as draft, draft.open("wb") as file:
+        yield ArkWriter(file)
+
+
+def read_entry(entry: str) -> Matrix:
+    """The matrix at an scp value: `file:offset`, perhaps with `[first:last,first:last]`."""
+    match = _ENTRY.fullmatch(entry)
+    if not match or entry.endswith("|"):
+        raise UserError(f"{entry!r}: features are read from files, and never from commands")
+    with Path(match[1]).open("rb") as file:
+        file.seek(int(match[2] or 0))
+        matrix = _read_matrix(file, entry)
+    return matrix[_inclusive(match[3]), _inclusive(match[4])]
+
+
+def read_ark(path: Path) -> Iterator[tuple[str, Matrix]]:
+    with path.open("rb") as file:
+        while key := b"".join(iter(lambda: file.read(1).strip(b" "), b"")):
+            name = key.decode(errors="surrogateescape").strip()
+            yield name, _read_matrix(file, f"{path}: {name}")
+
+
+def _inclusive(span: str | None) -> slice:
+    first, _, last = (span or "").partition(":")
+    return slice(int(first), int(last) + 1) if first else slice(None)
+
+
+def _read_matrix(file: BinaryIO, where: str) -> Matrix:
+    start = file.read(2)
+    file.seek(-len(start), 1)
+    try:
+        matrix = (matio.read_matrix_or_vector if start == b"\0B" else matio.read_ascii_mat)(file)
+    except (AssertionError, ValueError, RuntimeError, struct.error, MemoryError, OverflowError):
+        matrix = None
+    if matrix is None or matrix.ndim != 2:
+        raise UserError(f"{where}: not a Kaldi matrix, or one that is cut short")
+    return np.asarray(matrix, np.float32)

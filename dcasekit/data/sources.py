@@ -1,0 +1,62 @@
+"""Where a clip's audio comes from: a line of wav.scp, and perhaps one of `segments`."""
+
+import math
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from dcasekit.data.datadir import DataDir
+
+
+class Source(NamedTuple):
+    location: str  # a file, or a shell command that writes the audio
+    is_command: bool = False
+    start: float = 0.0
+    end: float | None = None
+
+
+def scp_entry(path: Path) -> str:
+    """The wav.scp value for a file, which must never be mistaken for a command."""
+    text = str(path.absolute())
+    return f"cat {shlex.quote(text)} |" if text.endswith("|") or text != text.strip() else text
+
+
+def sources_of(data: DataDir) -> dict[str, Source]:
+    recordings = data.tables.get("wav.scp", {})
+    sources = {}
+    for key in data.keys:
+        entry = recordings.get(data.recording_of(key))
+        if not entry:
+            table = "segments" if "segments" in data.tables else "wav.scp"
+            raise data.error(table, key, "wav.scp names no audio for it")
+        is_command = entry.endswith("|") and not _exists(entry)
+        location = entry[:-1] if is_command else entry
+        span = _span(data, key) if "segments" in data.tables else (0.0, None)
+        sources[key] = Source(location, is_command, *span)
+    return sources
+
+
+def stamp(source: Source) -> list[object]:
+    """The sizes and times of the files that a source reads, to tell when it has changed."""
+    words = [source.location]
+    if source.is_command:
+        words = [word.strip("'\"<") for word in source.location.split()]
+    found = [Path(word).stat() for word in words if _exists(word)]
+    return [[status.st_size, status.st_mtime_ns] for status in found]
+
+
+def _exists(name: str) -> bool:
+    try:
+        return Path(name).is_file()
+    except OSError:  # a command can be longer than any file name
+        return False
+
+
+def _span(data: DataDir, key: str) -> tuple[float, float | None]:
+    try:
+        start, end = map(float, data.tables["segments"][key].split()[1:])
+    except ValueError:
+        raise data.error("segments", key, "expected a recording, a start and an end") from None
+    if not (0 <= start < math.inf and (start < end < math.inf or end == -1)):
+        raise data.error("segments", key, f"{start} to {end} is not a span of time")
+    return start, None if end == -1 else end

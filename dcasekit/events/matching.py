@@ -1,0 +1,65 @@
+"""The challenge's event matching on arrays, for searches that call it thousands of times.
+
+Reported scores come from sed_eval, and the tests hold this module to it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dcasekit.data.labels import Event
+from dcasekit.data.tables import MAX_SECONDS
+
+COLLAR_SECONDS = 0.2
+COLLAR_SHARE = 0.2  # of the event's length, for its offset
+
+Numbers = NDArray[np.float64]
+
+
+def event_arrays(
+    clips: Sequence[Sequence[Event]], label: str
+) -> tuple[NDArray[np.intp], Numbers, Numbers]:
+    """The clip numbers, onsets and offsets of one class's events, in order."""
+    rows = [
+        (n, *event[:2])
+        for n, events in enumerate(clips)
+        for event in events
+        if event.label == label
+    ]
+    numbers, onsets, offsets = np.array(sorted(rows), np.float64).reshape(-1, 3).T
+    return numbers.astype(np.intp), onsets, offsets
+
+
+class Matcher:
+    """The reference events of one class."""
+
+    def __init__(self, clips: Sequence[Sequence[Event]], label: str) -> None:
+        self.clips, self._onsets, self._offsets = event_arrays(clips, label)
+        self._places = _places(self.clips, self._onsets)
+        self._slack = np.maximum(COLLAR_SECONDS, COLLAR_SHARE * (self._offsets - self._onsets))
+
+    def hits(self, clips: NDArray[np.intp], onsets: Numbers, offsets: Numbers) -> NDArray[np.intp]:
+        """The detections, by position, in a largest one-to-one matching."""
+        places = _places(clips, onsets)
+        low = np.searchsorted(self._places, places - 2 * COLLAR_SECONDS)
+        counts = np.searchsorted(self._places, places + 2 * COLLAR_SECONDS) - low
+        found = np.repeat(np.arange(len(places)), counts)
+        wanted = np.arange(len(found)) + np.repeat(low - np.cumsum(counts) + counts, counts)
+        fits = np.abs(self._onsets[wanted] - onsets[found]) <= COLLAR_SECONDS
+        fits &= np.abs(self._offsets[wanted] - offsets[found]) <= self._slack[wanted]
+        found, wanted = found[fits], wanted[fits]
+        if (np.diff(found) > 0).all() and (np.diff(wanted) > 0).all():  # no rivals, as is usual
+            return found
+        from scipy.sparse import csgraph, csr_array
+
+        graph = csr_array((np.ones(len(found)), (found, wanted)), (len(places), len(self.clips)))
+        return np.flatnonzero(csgraph.maximum_bipartite_matching(graph, "column") >= 0)
+
+    def f1(self, clips: NDArray[np.intp], onsets: Numbers, offsets: Numbers) -> float:
+        return 2 * len(self.hits(clips, onsets, offsets)) / max(1, len(clips) + len(self.clips))
+
+
+def _places(clips: NDArray[np.intp], onsets: Numbers) -> Numbers:
+    """Onsets on one axis for all clips."""
+    return clips * (2.0 * MAX_SECONDS) + onsets

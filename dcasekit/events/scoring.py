@@ -1,0 +1,178 @@
+"""Event and segment scores, through sed_eval with the settings of DCASE 2018 Task 4."""
+
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dcasekit.data.datadir import DataDir
+from dcasekit.data.labels import Event, events_of, tags_of
+from dcasekit.data.lists import clip_events, events_in, read_event_rows
+from dcasekit.data.pairs import Pairs, Spellings
+from dcasekit.errors import UserError, some_of
+from dcasekit.events.matching import COLLAR_SECONDS, COLLAR_SHARE, Matcher, event_arrays
+from dcasekit.report.text import fraction, percent
+
+EventPairs = Pairs[list[Event], list[Event]]
+
+HEADLINES = {"event_f1_macro": "Macro event F1", "tag_f1_macro": "Macro tagging F1"}
+KINDS, MEASURES = ("event", "segment"), ("f1", "precision", "recall", "error_rate")
+UNTIMED = -1.0  # the onset and offset of a reference's tag that has no times
+
+_EVENTS_AT_ONCE = 24
+
+
+def pair(reference: Path, hypothesis: Path) -> EventPairs:
+    pairs: EventPairs = Pairs.read(reference, lambda p: events_in(read_event_rows(p)), _listed_in)
+    if not any(pairs.reference.values()):
+        raise UserError(f"{reference}: there are no events; expected name, onset, offset and label")
+    spellings = Spellings(_labels(pairs.reference))
+    for name, rows in pairs.rows_by_clip(read_event_rows(hypothesis)).items():
+        events = clip_events(rows)
+        pairs.hypothesis[name] = [e._replace(label=spellings.known_as(e.label)) for e in events]
+    if pairs.unknown and not pairs.hypothesis:
+        raise UserError(
+            f"{hypothesis}: {reference} has none of its clips: {some_of(pairs.unknown)}"
+        )
+    return pairs
+
+
+def _listed_in(data: DataDir) -> dict[str, list[Event]]:
+    events, tags = events_of(data), tags_of(data)
+    return {key: events.get(key, [Event(UNTIMED, UNTIMED, t) for t in tags[key]]) for key in tags}
+
+
+def _labels(clips: Mapping[str, Sequence[Event]]) -> list[str]:
+    return sorted({event.label for events in clips.values() for event in events})
+
+
+def has_times(pairs: EventPairs) -> bool:
+    return all(event.onset != UNTIMED for events in pairs.reference.values() for event in events)
+
+
+def tags_by_clip(clips: Mapping[str, Sequence[Event]]) -> dict[str, set[str]]:
+    return {name: {event.label for event in events} for name, events in clips.items()}
+
+
+def tagging_f1(
+    wanted: Mapping[str, Collection[str]], found: Mapping[str, Collection[str]]
+) -> float:
+    """The macro F1 of which classes each clip holds, whenever they sound."""
+    listed = Counter(label for labels in wanted.values() for label in labels)
+    given = Counter(label for labels in found.values() for label in labels)
+    hits = Counter(
+        each for name, labels in found.items() for each in labels if each in wanted[name]
+    )
+    return sum(2 * hits[c] / (listed[c] + given[c]) for c in sorted(listed)) / max(1, len(listed))
+
+
+def score(pairs: EventPairs) -> dict[str, Any]:
+    """Macro averages are over the reference's classes. One that is never detected scores 0."""
+    labels = _labels(pairs.reference)
+    keys = [f"{k}_{m}_{average}" for k in KINDS for m in MEASURES for average in ("macro", "micro")]
+    scores: dict[str, Any] = dict.fromkeys(keys)
+    scores["tag_f1_macro"] = tagging_f1(*map(tags_by_clip, (pairs.reference, pairs.hypothesis)))
+    scores["coverage"] = pairs.coverage()
+    scores["unknown_labels"] = sorted(set(_labels(pairs.hypothesis)) - set(labels))
+    if not has_times(pairs):
+        return scores | {"unavailable": dict.fromkeys(keys, "the reference has tags without times")}
+    classes: dict[str, dict[str, float]] = {label: {} for label in labels}
+    for kind, metrics in _run_sed_eval(pairs, [*labels, *scores["unknown_labels"]]).items():
+        for number, label in enumerate(labels):
+            results = metrics.class_wise_f_measure(f"c{number}")
+            results |= metrics.class_wise_error_rate(f"c{number}")
+            classes[label] |= {f"{kind}_{name}": value for name, value in _named(results).items()}
+        overall = _named(metrics.overall_f_measure() | metrics.overall_error_rate())
+        for name in MEASURES:
+            values = [own[f"{kind}_{name}"] for own in classes.values()]
+            scores[f"{kind}_{name}_macro"] = sum(values) / len(values)
+            scores[f"{kind}_{name}_micro"] = overall[name]
+    return scores | {"classes": classes}
+
+
+def _named(results: Mapping[str, float]) -> dict[str, float]:
+    """sed_eval gives NaN where nothing was detected, and its averages then leave that class out."""
+    return {n: float(np.nan_to_num(results["f_measure" if n == "f1" else n])) for n in MEASURES}
+
+
+def _run_sed_eval(pairs: EventPairs, labels: Sequence[str]) -> dict[str, Any]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about pkg_resources
+        from sed_eval.sound_event import EventBasedMetrics, SegmentBasedMetrics
+
+    # It would rewrite some labels, such as "none".
+    codes = {label: f"c{number}" for number, label in enumerate(labels)}
+
+    def coded(events: Sequence[Event]) -> list[dict[str, Any]]:
+        return [{"onset": on, "offset": off, "event_label": codes[c]} for on, off, c in events]
+
+    by_event = EventBasedMetrics(
+        list(codes.values()),
+        t_collar=COLLAR_SECONDS,
+        percentage_of_length=COLLAR_SHARE,
+        empty_system_output_handling="zero_score",
+    )
+    by_segment = SegmentBasedMetrics(list(codes.values()), time_resolution=1.0)
+    for name, wanted in pairs.reference.items():
+        found = pairs.hypothesis.get(name, [])
+        by_segment.evaluate(coded(wanted), coded(found))
+        for piece in _independent_pieces(wanted, found):
+            by_event.evaluate(*map(coded, piece))
+    return {"event": by_event, "segment": by_segment}
+
+
+def _independent_pieces(*sides: Sequence[Event]) -> Iterator[list[list[Event]]]:
+    """A long recording, cut where no match can cross, because sed_eval compares all pairs."""
+    events = sorted((e.onset, side, n) for side, own in enumerate(sides) for n, e in enumerate(own))
+    first = 0
+    for end in range(1, len(events) + 1):
+        at_gap = end < len(events) and events[end][0] - events[end - 1][0] > 2 * COLLAR_SECONDS
+        if end == len(events) or (at_gap and end - first >= _EVENTS_AT_ONCE):
+            chosen = sorted(event[1:] for event in events[first:end])  # in the files' order
+            yield [[own[n] for s, n in chosen if s == side] for side, own in enumerate(sides)]
+            first = end
+
+
+def tables(scores: Mapping[str, Any]) -> list[tuple[list[str], list[list[str]]]]:
+    if "classes" not in scores:
+        return [(["", "F1 %"], [["Tagging, macro average", percent(scores["tag_f1_macro"])]])]
+
+    def row(title: str, values: Mapping[str, float], suffix: str = "") -> list[str]:
+        shown = ((f"{kind}_{name}{suffix}", name) for kind in KINDS for name in MEASURES)
+        return [title, *((fraction if n == "error_rate" else percent)(values[k]) for k, n in shown)]
+
+    titles = "F1 %", "P %", "R %", "ER"
+    header = ["", *(f"{kind} {title}" for kind in ("Event", "Segment") for title in titles)]
+    rows = [row(label, values) for label, values in scores["classes"].items()]
+    rows += [row(f"{name.title()} average", scores, f"_{name}") for name in ("macro", "micro")]
+    return [(header, rows)]
+
+
+def remarks(scores: Mapping[str, Any]) -> list[str]:
+    if not scores["unknown_labels"]:
+        return []
+    return [
+        f"Labels that the reference lacks are false alarms: {some_of(scores['unknown_labels'])}."
+    ]
+
+
+def clip_statistics(pairs: EventPairs, scores: Mapping[str, Any]) -> np.ndarray:
+    """[clips, 2, classes]: twice the hits, and the listed plus the detected events."""
+    sides = [
+        [side.get(name, []) for name in pairs.reference]
+        for side in (pairs.reference, pairs.hypothesis)
+    ]
+    if not has_times(pairs):
+        sides = [
+            [[Event(0, 0, tag) for tag in {e.label for e in own}] for own in side] for side in sides
+        ]
+    labels = _labels(pairs.reference)
+    counts = np.zeros((len(pairs.reference), 2, len(labels)))
+    for number, label in enumerate(labels):
+        matcher, found = Matcher(sides[0], label), event_arrays(sides[1], label)
+        np.add.at(counts[:, 0, number], found[0][matcher.hits(*found)], 2)
+        np.add.at(counts[:, 1, number], np.concatenate([matcher.clips, found[0]]), 1)
+    return counts

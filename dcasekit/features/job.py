@@ -1,0 +1,43 @@
+"""One job of `dcasekit fbank`: `python -m dcasekit.features.job PLAN NUMBER`."""
+
+import os
+import sys
+import zlib
+from pathlib import Path
+
+from dcasekit.cli import reporting_errors
+from dcasekit.data.ark import writing_ark
+from dcasekit.data.sources import Source
+from dcasekit.errors import note
+from dcasekit.features.audio import BadAudio
+from dcasekit.features.logmel import LogMel
+from dcasekit.features.settings import FeatureSettings
+from dcasekit.files import read_json, write_json
+from dcasekit.memory import reuse_freed_memory
+
+
+def extract_share(plan_path: Path, number: int) -> None:
+    """Write one ark, and then an index of its clips, whose presence says that the job is done."""
+    plan = read_json(plan_path)
+    share = plan["shares"][number - 1]
+    ark = Path(share["ark"])
+    os.chdir(plan["directory"])  # wav.scp may hold relative paths
+    reuse_freed_memory()
+    log_mel = LogMel(FeatureSettings(**plan["settings"]))
+    clips, failures = {}, {}
+    with writing_ark(ark) as writer:
+        for key, source in share["sources"].items():
+            try:
+                features, seconds = log_mel(Source(*source))
+            except BadAudio as error:
+                failures[key] = str(error)
+                note(f"{key}: {error}")
+                continue
+            checksum = zlib.crc32(features.data)
+            clips[key] = [writer.add(key, features), len(features), seconds, checksum]
+    write_json(ark.with_suffix(".index"), {"clips": clips, "failures": failures})
+    note(f"Wrote the features of {len(clips)} clips to {ark}")
+
+
+if __name__ == "__main__":
+    sys.exit(reporting_errors(lambda: extract_share(Path(sys.argv[1]), int(sys.argv[2]))))

@@ -1,0 +1,51 @@
+"""The settings of log-mel features."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from dcasekit.files import digest
+from dcasekit.settings import Amount, Count, Range, build, read_givens
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    """ln(mel + floor), where mel is librosa's `melspectrogram` with these arguments."""
+
+    sample_rate: Annotated[int, Range(1000, 384_000)] = 16000
+    n_fft: Annotated[int, Range(16, 2**16)] = 1024
+    win_length: Annotated[int, Range(0, 2**16)] = 0  # 0: n_fft
+    hop_length: Count = 512
+    window: Literal["hann", "hamming"] = "hann"
+    symmetric: bool = False
+    center: bool = False
+    n_mels: Annotated[int, Range(1, 1024)] = 64
+    fmin: Amount = 0.0
+    fmax: Amount = 0.0  # 0: half the sample rate
+    power: Annotated[int, Range(1, 2)] = 2  # 1 for magnitudes, 2 for energies
+    floor: Annotated[float, Range(1e-30, 1)] = 1e-10
+
+    def __post_init__(self) -> None:
+        if max(self.win_length, self.hop_length) > self.n_fft:
+            raise ValueError("win_length and hop_length may not be larger than n_fft")
+        if not self.fmin < (self.fmax or self.sample_rate / 2) <= self.sample_rate / 2:
+            raise ValueError("fmin must lie below fmax, and fmax at or below half the sample rate")
+
+    @classmethod
+    def read(cls, path: Path) -> "FeatureSettings":
+        return build(cls, read_givens(path), path)
+
+    @property
+    def frame_seconds(self) -> float:
+        return self.hop_length / self.sample_rate
+
+    @property
+    def first_centre_seconds(self) -> float:
+        return 0.0 if self.center else self.n_fft / 2 / self.sample_rate
+
+    @property
+    def digest(self) -> str:
+        """Stored beside features. Defaults are left out, so that a new setting won't change it."""
+        values = ((each, getattr(self, each.name)) for each in dataclasses.fields(self))
+        return digest({each.name: value for each, value in values if value != each.default})[:8]

@@ -1,0 +1,125 @@
+"""Augmentation of log-mel batches, on the training device. Frame labels follow the frames."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dcasekit.nn.convolution import length_mask
+from dcasekit.training.batches import Batch
+from dcasekit.training.settings import AugmentSettings
+
+_RESPONSE_POINTS = 5
+
+
+def augment(batch: Batch, settings: AugmentSettings, power: int) -> Batch:
+    """`power` is 1 if the features are logs of magnitudes, and 2 if of energies."""
+    if settings.noise:
+        batch = batch.changed(features=add_noise(batch.features, batch.lengths, settings.noise))
+    if settings.time_shift or settings.stretch:
+        batch = move_in_time(batch, settings.time_shift, settings.stretch)
+    x = batch.features
+    if settings.frequency_shift:
+        x = shift_frequency(x, settings.frequency_shift, settings.frequency_wrap)
+    if settings.gain_db or settings.response_db:
+        x = (
+            x
+            + random_response(x, settings.gain_db, settings.response_db) * power * math.log(10) / 20
+        )
+    batch = batch.changed(features=x)
+    if settings.overlay:
+        batch = overlay(batch, settings.overlay, power)
+    if settings.mixup:
+        batch = mixup(batch, settings.mixup)
+    x = batch.features
+    for axis, widest in (2, settings.frequency_mask), (1, settings.time_mask):
+        if widest:
+            x = mask(x, axis, widest)
+    return batch.changed(features=x)
+
+
+def add_noise(x: Tensor, lengths: Tensor, level: float) -> Tensor:
+    """Noise on the mel energies. It is rectified, because an energy cannot be negative."""
+    energies = x.exp()
+    real = length_mask(lengths, x.shape[1])
+    mean = (energies.mean(dim=2) * real).sum(dim=1) / lengths
+    return (energies + torch.randn_like(x).abs_() * (level * mean)[:, None, None]).log_()
+
+
+def move_in_time(batch: Batch, shift: bool, stretch: float) -> Batch:
+    """Roll and stretch each clip within its own length."""
+    x, lengths = batch.features, batch.lengths[:, None]
+    times = torch.arange(x.shape[1], device=x.device) * (1 + stretch * _uniform(x, 1))
+    starts = (torch.rand(len(x), 1, device=x.device) * lengths).long() if shift else 0
+    index = torch.arange(len(x), device=x.device)[:, None], (times.long() + starts) % lengths
+    frame_labels = None if batch.frame_labels is None else batch.frame_labels[index]
+    return batch.changed(features=x[index], frame_labels=frame_labels)
+
+
+def shift_frequency(x: Tensor, share: float, wrap: bool) -> Tensor:
+    bands = x.shape[2]
+    reach = round(share * bands)
+    shifts = torch.randint(-reach, reach + 1, (len(x), 1, 1), device=x.device)
+    index = torch.arange(bands, device=x.device) + shifts
+    return x.gather(2, (index % bands if wrap else index.clamp(0, bands - 1)).expand_as(x))
+
+
+def random_response(x: Tensor, gain_db: float, response_db: float) -> Tensor:
+    """[clips, 1, bands] in decibels, as from another microphone at another distance."""
+    points = response_db * _uniform(x, 1, _RESPONSE_POINTS) + gain_db * _uniform(x, 1, 1)
+    return functional.interpolate(points, x.shape[2], mode="linear", align_corners=True)
+
+
+def overlay(batch: Batch, share: float, power: int) -> Batch:
+    """Add the energies of two clips, as when both sound at once, and unite their labels."""
+    x = batch.features
+    chosen = torch.rand(len(x), device=x.device) < share
+    partners = torch.randperm(len(x), device=x.device)
+
+    def either(labels: Tensor | None) -> Tensor | None:
+        if labels is None:
+            return None
+        return torch.where(_per_clip(chosen, labels), labels.maximum(labels[partners]), labels)
+
+    energies = x * (2 / power)
+    both = torch.logaddexp(energies, energies[partners]) * (power / 2)
+    return batch.changed(
+        features=torch.where(_per_clip(chosen, x), both, x),
+        labels=either(batch.labels),
+        frame_labels=either(batch.frame_labels),
+    )
+
+
+def mixup(batch: Batch, alpha: float) -> Batch:
+    """Zhang et al. (2018). Each clip keeps the larger share, so its captions still fit it."""
+    x = batch.features
+    concentration = torch.full((len(x),), alpha, device=x.device)
+    shares = torch.distributions.Beta(concentration, concentration, validate_args=False).sample()
+    shares = shares.minimum(1 - shares)
+    partners = torch.randperm(len(x), device=x.device)
+
+    def mix(values: Tensor | None) -> Tensor | None:
+        return None if values is None else values.lerp(values[partners], _per_clip(shares, values))
+
+    return batch.changed(
+        features=mix(x), labels=mix(batch.labels), frame_labels=mix(batch.frame_labels)
+    )
+
+
+def mask(x: Tensor, axis: int, widest: int) -> Tensor:
+    """Hide a random run of frames or bands behind the batch's mean spectrum."""
+    first = torch.randint(x.shape[axis], (len(x), 1), device=x.device)
+    width = torch.randint(widest + 1, (len(x), 1), device=x.device)
+    places = torch.arange(x.shape[axis], device=x.device)
+    hidden = (places >= first) & (places < first + width)
+    return torch.where(hidden.unsqueeze(3 - axis), x.mean(dim=(0, 1)), x)
+
+
+def _uniform(x: Tensor, *shape: int) -> Tensor:
+    """[clips, *shape] between -1 and 1."""
+    return 2 * torch.rand(len(x), *shape, device=x.device) - 1
+
+
+def _per_clip(values: Tensor, like: Tensor) -> Tensor:
+    return values.view(-1, *[1] * (like.dim() - 1))

@@ -1,0 +1,97 @@
+"""Where training runs: the device, its precision, and the other processes if there are any."""
+
+import os
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import torch
+from torch import distributed, nn
+
+from dcasekit.errors import UserError
+from dcasekit.memory import reuse_freed_memory
+
+
+def open_device(gpu: bool, index: int = 0) -> torch.device:
+    reuse_freed_memory()
+    torch.set_flush_denormal(True)  # tiny gradients otherwise slow a CPU down many times
+    if not gpu:
+        return torch.device("cpu")
+    if index >= torch.cuda.device_count():
+        raise UserError(f"torch sees {torch.cuda.device_count()} GPUs here; lower --ngpu")
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def job_device(gpu: bool, job: int) -> torch.device:
+    """Jobs on one machine take its GPUs in turn."""
+    return open_device(gpu, (job - 1) % max(1, torch.cuda.device_count()) if gpu else 0)
+
+
+def is_rank() -> bool:
+    """Whether this process is one of those that train together."""
+    return distributed.is_torchelastic_launched()
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware, that is. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@dataclass(frozen=True)
+class World:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone validates, logs and writes."""
+        return self.rank == 0
+
+    def synchronised(self, module: nn.Module) -> nn.Module:
+        if self.size == 1:
+            return module
+        return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
+
+    def from_leader(self, value: Any) -> Any:
+        box = [value]
+        if self.size > 1:
+            distributed.broadcast_object_list(box)
+        return box[0]
+
+
+@contextmanager
+def joined_world(gpu: bool) -> Iterator[World]:
+    """This process alone, or all those that torchrun started."""
+    device = open_device(gpu, int(os.environ.get("LOCAL_RANK", 0)))
+    if not is_rank():
+        yield World(device)
+        return
+    # The others wait while the leader validates.
+    distributed.init_process_group("nccl" if gpu else "gloo", timeout=timedelta(hours=2))
+    try:
+        yield World(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()
+
+
+def torchrun_command(arguments: Sequence[str], gpus: int, nodes: int) -> list[str]:
+    """The command that runs `dcasekit ARGUMENTS` once for each GPU, or each node without GPUs."""
+    torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={max(gpus, 1)}"]
+    program = ["--no-python", sys.executable, "-P", "-m", "dcasekit", *arguments]
+    if nodes == 1:
+        return [*torchrun, "--standalone", *program]
+    if "SLURM_JOB_ID" not in os.environ:
+        raise UserError("--nodes needs a Slurm allocation: use --cmd slurm.py, or run torchrun")
+    with socket.create_server(("", 0)) as probe:
+        meeting = f"{socket.gethostname()}:{probe.getsockname()[1]}"
+    srun = ["srun", f"--nodes={nodes}", f"--ntasks={nodes}", "--kill-on-bad-exit"]
+    rendezvous = [f"--nnodes={nodes}", "--rdzv-backend=c10d", f"--rdzv-endpoint={meeting}"]
+    return [*srun, *torchrun, *rendezvous, *program]

@@ -1,0 +1,48 @@
+"""What training shows on a terminal, and how it hears that it should stop."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from dcasekit.jobs import STOP_FILE_VARIABLE, TERMINAL_VARIABLE
+
+
+class StopRequest:
+    """SIGTERM, SIGUSR1 or the launcher's stop file: a time limit is near, or a pre-emption."""
+
+    def __enter__(self) -> "StopRequest":
+        self._signalled = False
+        self._file = os.environ.get(STOP_FILE_VARIABLE)
+        self._before = {s: signal.signal(s, self._note) for s in (signal.SIGTERM, signal.SIGUSR1)}
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    def _note(self, *signal_and_frame: object) -> None:
+        self._signalled = True
+
+    @property
+    def requested(self) -> bool:
+        return self._signalled or bool(self._file and Path(self._file).exists())
+
+
+@contextmanager
+def progress_bar(title: str, done: int, total: int, wanted: bool) -> Iterator[Any]:
+    """A bar on the terminal, even when run.py sends standard error to a log. None in a log."""
+    with ExitStack() as stack:
+        stream = sys.stderr
+        if terminal := os.environ.get(TERMINAL_VARIABLE):
+            with suppress(OSError):  # the window may have been closed
+                stream = stack.enter_context(Path(terminal).open("w", encoding="utf-8"))
+        hidden = not (wanted and stream.isatty())
+        yield stack.enter_context(
+            tqdm(desc=title, initial=done, total=total, file=stream, disable=hidden, leave=False)
+        )
