@@ -96,6 +96,16 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def cache_folder() -> Path:
+    """For what is worth keeping between runs, and can be made again."""
+    import platformdirs  # here, because the launchers need this module and no library
+
+    named = os.environ.get("DCASEKIT_CACHE")
+    return (
+        Path(named).expanduser().absolute() if named else platformdirs.user_cache_path("dcasekit")
+    )
+
+
 def digest(value: Any) -> str:
     """A short fingerprint of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

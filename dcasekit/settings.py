@@ -89,7 +89,7 @@ def givens_of(values: dict[str, Any], origin: object) -> Givens:
 
 def flat(values: dict[str, Any]) -> dict[str, Any]:
     """`{"train": {"epochs": 3}}` as `{"train.epochs": 3}`."""
-    result = {}
+    result: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, dict):
             result |= {f"{name}.{key}": inner for key, inner in value.items()}
@@ -99,7 +99,7 @@ def flat(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def build(cls: type[T], givens: Givens, source: object, prefix: str = "") -> T:
-    """An instance of a dataclass from the givens below `prefix`. Nested dataclasses are sections."""
+    """A dataclass from the givens below `prefix`. Nested dataclasses are sections."""
     hints = typing.get_type_hints(cls, include_extras=True)
     ours = {key: given for key, given in givens.items() if key.startswith(prefix)}
     values: dict[str, Any] = {}

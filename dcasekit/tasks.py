@@ -9,18 +9,15 @@ from dcasekit.errors import UserError, suggestion
 TASKS = ("scenes", "events", "captions")
 
 
-def task_module(
-    task: str, part: Literal["settings", "learning", "decoding", "scoring", "figures"]
-) -> Any:
+def task_module(task: str, part: Literal["settings", "learning", "decoding", "scoring"]) -> Any:
     """One of the modules that every task has. Only `learning` imports torch.
 
     settings   `Settings`, a `System`, and `NETWORKS`, the built-in models
     learning   `Learner`, a `training.learner.Learner`
     decoding   `decode(card, output, seconds)`, and `FORMATS`, which write such results by name
     scoring    `pair(reference, hypothesis)`, `score(pairs)`, `tables(scores)`, `remarks(scores)`,
-               `HEADLINES`, and `clip_statistics(pairs, scores)`: [clips, 2, cells] of numerators
-               and denominators. Summed over clips, the cells' mean ratio is the headline figure
-    figures    `figures(result)` and `clip_view(result, name)`, its part of the report
+               `HEADLINES`, `show(figure)`, and `clip_statistics(pairs, scores)`: [clips, 2, cells]
+               of numerators and denominators, whose sums' mean ratio is the headline figure
     """
     return importlib.import_module(f"dcasekit.{task}.{part}")
 

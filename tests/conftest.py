@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 from support import ROOT, needs
 
+from dcasekit.corpora.miniature import synthesise
+
 # One thread a process: the tests run side by side, and results don't depend on the machine.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["DCASEKIT_PYTHON"] = sys.executable
@@ -19,4 +21,13 @@ def shared() -> Path:
     """Official lists and real recordings, which are not ours to distribute."""
     folder = ROOT.parent / "shared" / "data"
     needs(folder.is_dir(), f"the reference data is not in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpora(tmp_path_factory) -> Path:
+    """The miniature corpora, under a path that needs quoting. Tests only read them."""
+    folder = tmp_path_factory.mktemp("corpora") / "my $corpora (1)"
+    for name in "task1a", "task1b", "task4", "clotho", "esc50":
+        synthesise(name, folder)
     return folder

@@ -5,7 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -29,3 +31,25 @@ def run(*command, fails=False, **options):
 
 def dcasekit(*arguments, **options):
     return run(sys.executable, "-m", "dcasekit", *arguments, **options)
+
+
+def recipe(name, *arguments, **options):
+    return run(ROOT / "egs" / name / "run.sh", *arguments, **options)
+
+
+def overrides(**settings):
+    """`overrides(train__epochs=2)` is `--set train.epochs=2`."""
+    return [w for k, v in settings.items() for w in ("--set", f"{k.replace('__', '.')}={v}")]
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def write_noise(path, seconds=1.0, rate=16000, channels=1, seed=0, **options):
+    samples = np.random.default_rng(seed).normal(0, 0.1, (round(seconds * rate), channels))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)
+    return path

@@ -30,6 +30,9 @@ _arguments=(--recipe "$recipe" --name "$name" --default-system "$default_system"
 for _each in ${options[@]+"${options[@]}"}; do _arguments+=("--option=$_each"); done
 for _each in "$@"; do _arguments+=("--word=$_each"); done
 _settings=$(dcasekit recipe options "${_arguments[@]}")
+# These are named for shellcheck, which cannot see into the eval.
+work='' exp='' fbank='' corpus='' rounds='' nj='' feature_cmd='' official='' submission=''
+subtask='' unlabelled='' version='' without='' task='' group=''
 eval "$_settings"
 config=$exp/system.yaml
 if $_where; then

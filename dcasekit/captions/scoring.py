@@ -17,6 +17,7 @@ from dcasekit.report.text import fraction
 CaptionPairs = Pairs[list[str], str]
 
 HEADLINES = {"spider": "SPIDEr", "cider_d": "CIDEr-D", "rouge_l": "ROUGE-L"}
+show = fraction
 
 _TITLES = HEADLINES | {"meteor": "METEOR", "spice": "SPICE"}
 _PREDICTED = dataclasses.replace(CAPTIONS, many=False)

@@ -21,7 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dcasekit.files import write_json
     from dcasekit.report.scores import format_scores, remarks
 
     scoring, options = task_module(args.task, "scoring"), {}
@@ -31,9 +30,12 @@ def run(args: argparse.Namespace) -> None:
         for name in set(without) - set(scoring.METRICS):
             raise UserError(f"--without: no metric {name!r}; {suggestion(name, scoring.METRICS)}")
         options["without"] = without
-    scores = scoring.score(scoring.pair(args.reference, args.hypothesis), **options)
+    pairs = scoring.pair(args.reference, args.hypothesis)
+    scores = scoring.score(pairs, **options)
     if args.save:
-        write_json(args.save, scores)
+        from dcasekit.report.experiment import save_scores
+
+        save_scores(args.task, pairs, scores, args.save)
     if args.json:
         note("\n".join(remarks(args.task, scores)))
     print(json.dumps(scores, indent=2) if args.json else format_scores(args.task, scores))

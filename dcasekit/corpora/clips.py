@@ -78,5 +78,6 @@ def write_sets(sets: Sets, folder: Path) -> None:
                 note(f"{name}: left out, for none of its {len(data.missing)} clips has audio")
             continue
         data.write(folder / name)
-        gaps = f"; {len(data.missing)} more lack usable audio, see {(folder / name / MISSING).absolute()}"
+        listed = (folder / name / MISSING).absolute()
+        gaps = f"; {len(data.missing)} more lack usable audio, see {listed}"
         note(f"{name}: {len(data.keys)} clips{gaps if data.missing else ''}")

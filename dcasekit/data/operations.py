@@ -114,7 +114,7 @@ def hold_out(groups: Mapping[str, str], classes: Mapping[str, str], share: float
                 held.update(clips)
                 taken += len(clips)
         if candidates and not taken:
-            held.update(min(candidates, key=len))
+            held |= set(sorted(candidates, key=len)[0])
     return held
 
 

@@ -1,5 +1,6 @@
 """Training and running a detector from tags, timed events or both."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -61,7 +62,7 @@ class Learner(learner.Learner[Settings]):
     def join(self, outputs: Sequence[Matrix], starts: Sequence[int]) -> Matrix:
         """Each frame comes from the window in which it has the most context."""
         window = len(outputs[0])
-        seams = [(a + b + window) // 2 for a, b in zip(starts, starts[1:], strict=False)]
+        seams = [(a + b + window) // 2 for a, b in itertools.pairwise(starts)]
         spans = zip(outputs, starts, [0, *seams], [*seams, starts[-1] + window], strict=True)
         return np.concatenate([each[a - start : b - start] for each, start, a, b in spans])
 

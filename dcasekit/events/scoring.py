@@ -18,7 +18,8 @@ from dcasekit.report.text import fraction, percent
 
 EventPairs = Pairs[list[Event], list[Event]]
 
-HEADLINES = {"event_f1_macro": "Macro event F1", "tag_f1_macro": "Macro tagging F1"}
+HEADLINES = {"event_f1_macro": "Macro event F1 (%)", "tag_f1_macro": "Macro tagging F1 (%)"}
+show = percent
 KINDS, MEASURES = ("event", "segment"), ("f1", "precision", "recall", "error_rate")
 UNTIMED = -1.0  # the onset and offset of a reference's tag that has no times
 

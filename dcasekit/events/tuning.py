@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
-
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,10 @@ import numpy as np
 from dcasekit.data.ark import Matrix
 from dcasekit.data.datadir import DataDir
 from dcasekit.data.labels import events_of
+from dcasekit.errors import note
 from dcasekit.events.matching import Matcher
 from dcasekit.events.settings import Rule, Settings
 from dcasekit.events.timeline import Timeline
-from dcasekit.errors import note
 from dcasekit.files import write_json
 from dcasekit.training.card import THRESHOLDS, Card
 from dcasekit.training.outputs import Outputs
@@ -27,12 +26,13 @@ class Grid:
     clip_thresholds: Sequence[float]
 
 
+# Linear-softmax pooling leaves the quieter frames of an event with very low probabilities.
 FINE = Grid(
-    (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+    (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
     (0, 0.12, 0.2, 0.3, 0.45, 0.7, 1.0, 1.5, 2.2, 3.0),
     (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
 )
-COARSE = Grid((0.1, 0.3, 0.5, 0.7), (0.12, 0.45, 1.5), (0.2, 0.5, 0.8))  # after each epoch
+COARSE = Grid((0.01, 0.05, 0.2, 0.5), (0.12, 0.45, 2), (0.2, 0.5, 0.8))  # after each epoch
 
 
 class Tuner:
@@ -68,7 +68,7 @@ class Tuner:
                 ]
             )
             plateau = _smoothed(f1.reshape(len(grid.thresholds), len(widths), -1))
-            rule, tag = np.unravel_index(plateau.argmax(), f1.shape)
+            rule, tag = divmod(int(plateau.argmax()), f1.shape[1])
             chosen = dataclasses.replace(rules[rule], clip_threshold=grid.clip_thresholds[tag])
             best[label] = chosen, float(f1[rule, tag])
         return best

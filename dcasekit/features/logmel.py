@@ -1,18 +1,15 @@
 """Log-mel features that equal librosa's, without paying for its import in every job."""
 
 import contextlib
-import os
-from pathlib import Path
 
 import numpy as np
-import platformdirs
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dcasekit.data.ark import Matrix
 from dcasekit.data.sources import Source
 from dcasekit.features.audio import BadAudio, Samples, read_blocks
 from dcasekit.features.settings import FeatureSettings
-from dcasekit.files import digest, replacing
+from dcasekit.files import cache_folder, digest, replacing
 
 _SAMPLES_AT_ONCE = 2**15  # a pass over this many stays in the processor's cache
 _SAMPLES_HELD = 2**21  # a longer recording is worked off as it is read
@@ -28,8 +25,7 @@ def filter_bank(settings: FeatureSettings) -> Matrix:
         "fmin": settings.fmin,
         "fmax": settings.fmax or None,
     }
-    cache = Path(os.environ.get("DCASEKIT_CACHE") or platformdirs.user_cache_dir("dcasekit"))
-    path = cache / "mel" / f"{digest(arguments)}.npy"
+    path = cache_folder() / "mel" / f"{digest(arguments)}.npy"
     with contextlib.suppress(OSError, ValueError, EOFError):
         return np.load(path)
     import librosa.filters

@@ -54,7 +54,7 @@ class ConvStack(nn.Sequential):
             self.append(nn.Dropout(settings.conv_dropout))
             self.bands = math.ceil(self.bands / frequency)
             self.time_stride *= time
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         """With `lengths`, each clip's result is what it would be without its padding."""

@@ -27,6 +27,7 @@ class Crnn(nn.Module):
             self.top_dense = nn.Linear(width, settings.top_width)
         if settings.top != "none":
             width = settings.top_width
+        self.top_norm = nn.LayerNorm(width) if settings.top_norm else nn.Identity()
         if settings.gru:
             self.gru = nn.GRU(width, settings.gru, batch_first=True, bidirectional=True)
             if settings.gated_gru:
@@ -46,7 +47,7 @@ class Crnn(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, frames, bands] to logits: [batch, outputs] and [batch, fewer frames, outputs]."""
-        x = self.dropout(self._frames(features).float())
+        x = self.dropout(self._frames(features))
         # Recurrence and pooling add up many small terms, which bfloat16 would lose.
         with torch.autocast(x.device.type, enabled=False):
             x = self._context(x)
@@ -55,10 +56,13 @@ class Crnn(nn.Module):
 
     def _frames(self, features: Tensor) -> Tensor:
         x = self.convolutions(features)
+        if self.settings.top == "none":
+            return self.top_norm(frame_vectors(x).float())
         if self.settings.top == "conv":
-            return self.top_conv(x).amax(dim=3).relu().transpose(1, 2)
-        x = frame_vectors(x)
-        return self.top_dense(x).relu() if self.settings.top == "dense" else x
+            x = self.top_conv(x).amax(dim=3).transpose(1, 2)
+        else:
+            x = self.top_dense(frame_vectors(x))
+        return self.top_norm(x.float()).relu()
 
     def _context(self, x: Tensor) -> Tensor:
         if self.settings.gru:

@@ -31,6 +31,7 @@ class CrnnSettings(ConvSettings):
 
     top: Literal["conv", "dense", "none"] = "conv"  # what turns a frame's bands into one vector
     top_width: Width = 256
+    top_norm: bool = False  # layer norm, without which a high learning rate can kill the ReLUs
     gru: WidthOrZero = 128  # units in each direction
     gated_gru: bool = True
     attention_heads: WidthOrZero = 0

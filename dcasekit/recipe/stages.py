@@ -103,8 +103,8 @@ class Stage:
         afresh = not before or bool(changes) or (self.run.force and before.finished)
         if afresh and not self.run.force and self._has_finished_model(before):
             raise UserError(
-                f"{Path(self.run.exp).absolute()} holds a finished model, and {self._name} is stale: "
-                f"{'; '.join(changes) or 'it has no record'}.\n"
+                f"{Path(self.run.exp).absolute()} holds a finished model, and {self._name} is "
+                f"stale: {'; '.join(changes) or 'it has no record'}.\n"
                 "Use --force to replace the model, or --tag NAME to keep both"
             )
         why = f": {'; '.join(changes)}" if changes else "" if afresh else ": resuming"
@@ -175,11 +175,11 @@ class Stage:
         return Record(settings, inputs, str(Path.cwd()), [*map(self._portable, self.outputs)])
 
     def _changes(self, before: Record, now: Record) -> list[str]:
-        changes = [
-            f"{key} was {json.dumps(before.settings.get(key))} and is {json.dumps(now.settings.get(key))}"
-            for key in sorted(before.settings.keys() | now.settings.keys())
-            if before.settings.get(key) != now.settings.get(key)
-        ]
+        changes = []
+        for key in sorted(before.settings.keys() | now.settings.keys()):
+            old, new = (json.dumps(record.settings.get(key)) for record in (before, now))
+            if old != new:
+                changes.append(f"{key} was {old} and is {new}")
         for name in sorted(before.inputs.keys() | now.inputs.keys()):
             # Once its features are made, a corpus may be unmounted or deleted.
             is_let_go = self.number < self.run.first_stage and self._is_corpus_gone()
@@ -240,7 +240,7 @@ class Stage:
             remove(draft)
 
     def _follow_move(self, record: Record, location: str) -> None:
-        """scp files hold absolute paths, so they follow a work directory that was moved or copied."""
+        """scp files hold absolute paths, which follow a moved or copied work directory."""
         for output in record.outputs if self.number else []:
             for path in self._actual(output).rglob("*.scp"):
                 text = read_text(path, "surrogateescape")

@@ -19,7 +19,8 @@ from dcasekit.report.text import percent
 
 ScenePairs = Pairs[str, str]
 
-HEADLINES = {"accuracy": "Accuracy"}
+HEADLINES = {"accuracy": "Accuracy (%)"}
+show = percent
 
 _TUT_DEVICE = re.compile(r"-\d+-\d+-([abc])(\.\w+)?$", re.IGNORECASE)
 

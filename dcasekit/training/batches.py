@@ -39,6 +39,7 @@ class FeatureStore:
 
     def __init__(self, data: DataDir, settings: FeatureSettings, cache_bytes: float = 0) -> None:
         self._data, self._bands, self._room = data, settings.n_mels, cache_bytes
+        self._least_deviation = settings.power / 2  # about 4 dB
         self._entries = data.complete("feats.scp")
         self._cache: dict[str, Matrix] = {}
         for key, made_with in data.tables.get("utt2digest", {}).items():
@@ -69,8 +70,10 @@ class FeatureStore:
             total += matrix.sum(axis=0)
             squares += np.einsum("tb,tb->b", matrix, matrix)
         count = sum(self.frames.values())
-        # The floor keeps a band that is always empty from being blown up.
-        deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 1e-2))
+        # An empty band, as above a recording's own bandwidth, would otherwise be blown up.
+        deviation = np.sqrt(
+            np.maximum(squares / count - (total / count) ** 2, self._least_deviation**2)
+        )
         return torch.tensor(total / count).float(), torch.tensor(deviation).float()
 
 

@@ -41,7 +41,7 @@ def _build_network(system: System, outputs: int) -> nn.Module:
     if not (isinstance(cls, type) and issubclass(cls, nn.Module)):
         raise UserError(f"model: {system.model} is not a subclass of torch.nn.Module")
     try:
-        return cls(bands=system.features.n_mels, outputs=outputs, **system.network)  # type: ignore[call-arg]
+        return cls(bands=system.features.n_mels, outputs=outputs, **system.network)
     except TypeError as error:
         raise UserError(
             f"model: {system.model} must take bands, outputs and the `network` settings: {error}"

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from dcasekit.data.labels import tags_of
 from dcasekit.errors import UserError, note
+from dcasekit.tasks import task_module
 from dcasekit.training.augment import augment
 from dcasekit.training.batches import Batch, FeatureStore, Sampler, excerpts
-from dcasekit.tasks import task_module
 from dcasekit.training.card import Card, Facts
 from dcasekit.training.checkpoint import Checkpoints, Progress
 from dcasekit.training.devices import World, has_bfloat16
@@ -207,7 +207,10 @@ def _optimiser(member: Member, settings: TrainSettings) -> torch.optim.Optimizer
     """Adam, with decoupled weight decay on all but biases and norms."""
     matrices = [each for each in member.parameters() if each.dim() > 1]
     vectors = [each for each in member.parameters() if each.dim() <= 1]
-    groups = [{"params": matrices, "weight_decay": settings.weight_decay}, {"params": vectors}]
+    groups: list[dict[str, Any]] = [
+        {"params": matrices, "weight_decay": settings.weight_decay},
+        {"params": vectors},
+    ]
     return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=0, fused=True)
 
 

@@ -1,21 +1,10 @@
 """What is worth keeping between runs, in the user's cache folder."""
 
 import gzip
-import os
 import zlib
 from contextlib import suppress
-from pathlib import Path
 
-import platformdirs
-
-from dcasekit.files import replacing
-
-
-def cache_folder() -> Path:
-    named = os.environ.get("DCASEKIT_CACHE")
-    return (
-        Path(named).expanduser().absolute() if named else platformdirs.user_cache_path("dcasekit")
-    )
+from dcasekit.files import cache_folder, replacing
 
 
 def recall(name: str) -> bytes | None:

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dcasekit.captions.metrics.cache import cache_folder
 from dcasekit.captions.metrics.java import run_tool
 from dcasekit.captions.metrics.scores import Unavailable
 from dcasekit.data.download import Download, download_file, has_checksum
 from dcasekit.errors import UserError, note
-from dcasekit.files import locked
+from dcasekit.files import cache_folder, locked
 
 MAVEN_SECONDS = 3600
 

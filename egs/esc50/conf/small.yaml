@@ -10,6 +10,7 @@ network:
   strided_stem: true
   top: dense
   top_width: 256
+  top_norm: true
   gru: 0
   dropout: 0.2
   pooling: mean_max

@@ -7,8 +7,8 @@ import pytest
 from support import needs
 
 from dcasekit.captions.metrics import fetch_spice_jars
-from dcasekit.captions.metrics.cache import cache_folder
 from dcasekit.errors import UserError
+from dcasekit.files import cache_folder
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,31 @@
+import argparse
+from pathlib import Path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("exp", type=Path, nargs="+", help="experiments' folders")
+    parser.add_argument("--on", default="", metavar="SET", help="(default: the held-out set)")
+    parser.add_argument("--baseline", default="", metavar="SYSTEM", help="(default: the first)")
+    parser.add_argument(
+        "--published",
+        type=Path,
+        metavar="FILE",
+        help="print the tables of a recipe's published.tsv instead",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from dcasekit.report.comparison import compare
+    from dcasekit.report.experiment import Experiment
+    from dcasekit.report.published import published_tables
+    from dcasekit.report.text import markdown_table
+
+    experiments = [Experiment(folder) for folder in dict.fromkeys(args.exp)]
+    if not args.published:
+        print(compare(experiments, args.on, args.baseline))
+        return
+    for title, table in published_tables(args.published, experiments).items():
+        print(f"\n{title}\n\n{markdown_table(*table)}")
+    print(
+        "\nThe published figures are on the official corpus. Ours are on the corpus that was given."
+    )

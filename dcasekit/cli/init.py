@@ -1,0 +1,27 @@
+import argparse
+import sys
+from pathlib import Path
+
+import dcasekit
+from dcasekit.errors import UserError, note, some_of
+from dcasekit.files import replacing, write_text
+from dcasekit.recipe.layout import recipe_files
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="gets egs/, utils/ and path.sh")
+
+
+def run(args: argparse.Namespace) -> None:
+    package = Path(dcasekit.__file__).parent
+    root = package / "_recipes" if (package / "_recipes").is_dir() else package.parent
+    contents = {args.folder / path: (root / path).read_bytes() for path in recipe_files(root)}
+    if edited := [str(p) for p, new in contents.items() if p.exists() and p.read_bytes() != new]:
+        raise UserError(f"{some_of(edited)} would be overwritten; use another folder")
+    for path, content in contents.items():
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+            if content.startswith(b"#!"):
+                draft.chmod(draft.stat().st_mode | 0o111)
+    write_text(args.folder / ".python", f"{sys.executable}\n")
+    note(f"The recipes are in {args.folder}. Try {args.folder / 'egs/demo/run.sh'}")

@@ -1,0 +1,20 @@
+import argparse
+from pathlib import Path
+
+from dcasekit.errors import note
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("submission", type=Path, help="the YAML file with the authors and the PDF")
+    add("exp", type=Path, help="the experiment that gets submission.zip")
+    add("--task", required=True, choices=("1a", "1b", "4", "6"))
+    add("--data", type=Path, required=True, metavar="DIR", help="the set whose output is submitted")
+    add("--development", required=True, metavar="SET", help="the set whose scores are stated")
+
+
+def run(args: argparse.Namespace) -> None:
+    from dcasekit.report.submission import pack
+
+    path = pack(args.submission, args.exp, args.task, args.data, args.development)
+    note(f"Packed and checked {path.absolute()}")

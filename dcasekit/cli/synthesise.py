@@ -1,0 +1,16 @@
+import argparse
+from pathlib import Path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="gets a folder for each corpus")
+    parser.add_argument(
+        "corpora", nargs="+", choices=("task1a", "task1b", "task4", "clotho", "esc50")
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from dcasekit.corpora.miniature import synthesise
+
+    for name in args.corpora:
+        synthesise(name, args.folder)

@@ -1,0 +1,112 @@
+"""Experiments side by side: means over seeds, and paired bootstrap intervals."""
+
+import re
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+
+from dcasekit.errors import UserError, suggestion
+from dcasekit.files import digest
+from dcasekit.report.experiment import Experiment
+from dcasekit.report.scores import headline
+from dcasekit.report.text import markdown_table
+from dcasekit.tasks import task_module
+
+RESAMPLES = 2000
+_RESAMPLES_AT_ONCE = 100
+
+
+def compare(experiments: Sequence[Experiment], set_name: str = "", baseline: str = "") -> str:
+    """A Markdown table with a row for each system. The default baseline is the first."""
+    task, set_name = experiments[0].task, set_name or experiments[0].main_set
+    scores = [each.scores(set_name) for each in experiments]
+    counts = [each.clip_statistics(set_name) for each in experiments]
+    key, title = headline(task, scores[0])
+    for each, own, (_, reference) in zip(experiments, scores, counts, strict=True):
+        if reference != counts[0][1]:
+            raise UserError(
+                f"{each.folder} was scored on other clips or labels than {experiments[0].folder}"
+            )
+        if headline(task, own)[0] != key or own[key] is None:
+            raise UserError(
+                f"{each.folder} and {experiments[0].folder} do not have the same metrics"
+            )
+    groups = _by_system(experiments)
+    baseline = _baseline_name(baseline, groups, experiments)
+    resampled = resample([own for own, _ in counts])
+    means = {name: resampled[members].mean(axis=0) for name, members in groups.items()}
+    values = {name: [scores[i][key] for i in members] for name, members in groups.items()}
+    show = task_module(task, "scoring").show
+    rows = []
+    for name, members in groups.items():
+        mean = statistics.fmean(values[name])
+        spread = f" ± {show(statistics.stdev(values[name]))}" if len(members) > 1 else ""
+        low, high = np.percentile(means[name] - means[baseline], [2.5, 97.5])
+        difference = mean - statistics.fmean(values[baseline])
+        versus = f"{'+' * (difference >= 0)}{show(difference)} ({show(low)} to {show(high)})"
+        minutes = statistics.fmean(experiments[i].training_seconds() for i in members) / 60
+        rows.append(
+            [
+                name,
+                str(len(members)),
+                show(mean) + spread,
+                "" if name == baseline else versus,
+                f"{minutes:.1f}",
+            ]
+        )
+    header = [
+        "System",
+        "Seeds",
+        f"{title} on {set_name}",
+        f"Difference from {baseline} (95%)",
+        "Training minutes",
+    ]
+    return markdown_table(header, rows)
+
+
+def resample(counts: Sequence[np.ndarray]) -> np.ndarray:
+    """[experiments, RESAMPLES] of the headline figure, each experiment on the same drawn clips."""
+    random, clips, figures = np.random.default_rng(0), len(counts[0]), []
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
+        draws = random.multinomial(clips, np.full(clips, 1 / clips), _RESAMPLES_AT_ONCE)
+        figures.append(
+            [mean_ratio(np.tensordot(draws.astype(own.dtype), own, 1)) for own in counts]
+        )
+    return np.concatenate(figures, axis=1)
+
+
+def mean_ratio(sums: np.ndarray) -> np.ndarray:
+    """[..., 2, cells] to [...]. A cell that no drawn clip falls in is left out."""
+    filled = sums[..., 1, :] > 0
+    ratios = sums[..., 0, :] / np.where(filled, sums[..., 1, :], 1)
+    return ratios.sum(axis=-1) / np.maximum(filled.sum(axis=-1), 1)
+
+
+def _by_system(experiments: Sequence[Experiment]) -> dict[str, list[int]]:
+    """The positions of the experiments whose settings differ in their seed alone, by name."""
+    groups: dict[str, list[int]] = {}
+    open_groups: dict[str, list[int]] = {}
+    for position, each in enumerate(experiments):
+        system, seed = digest({**each.settings, "seed": 0}), each.settings["seed"]
+        members = open_groups.get(system)
+        # The same seed again is the same system on other training data, and no repetition.
+        if members is None or any(experiments[i].settings["seed"] == seed for i in members):
+            name = re.sub(r"_seed\d+", "", each.name)
+            members = open_groups[system] = groups[
+                str(each.folder) if name in groups else name
+            ] = []
+        members.append(position)
+    return groups
+
+
+def _baseline_name(
+    wanted: str, groups: dict[str, list[int]], experiments: Sequence[Experiment]
+) -> str:
+    for name, members in groups.items():
+        folders = {
+            text for i in members for text in (experiments[i].name, str(experiments[i].folder))
+        }
+        if not wanted or wanted.rstrip("/") in {name, *folders}:
+            return name
+    raise UserError(f"--baseline: no system is called {wanted!r}; {suggestion(wanted, groups)}")

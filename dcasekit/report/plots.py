@@ -1,0 +1,84 @@
+"""The report's pictures."""
+
+import base64
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib import image, ticker
+from matplotlib.figure import Figure
+
+from dcasekit.data.ark import Matrix
+
+MOST_CLASSES_SHOWN = 100
+
+# Labels are users' text: no $maths$, and in SVG the browser draws them, in whatever script.
+matplotlib.rcParams.update(
+    {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}
+)
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about letters that matplotlib's own font lacks
+        figure.savefig(file, format=kind, bbox_inches="tight", metadata={"Date": None})
+    return file.getvalue()
+
+
+def learning_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
+    """Relabel rounds follow one another along the axis; folds lie on top of each other."""
+    measures = {"loss": "Training loss", "score": "Validation score"}
+    measures = {
+        k: title for k, title in measures.items() if any(k in h[0] for h in histories.values())
+    }
+    figure = Figure(figsize=(5 * len(measures), 2.8))
+    for axes, (key, title) in zip(
+        figure.subplots(1, len(measures), squeeze=False)[0], measures.items(), strict=True
+    ):
+        done = 0
+        for name, history in histories.items():
+            first = done if name.startswith("round") else 0
+            epochs = [first + entry["epoch"] for entry in history]
+            axes.plot(epochs, [entry[key] for entry in history], ".-", markersize=3, label=name)
+            done = first + len(history)
+        axes.set(title=title, xlabel="Epoch")
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+    if len(histories) > 1:
+        figure.axes[0].legend(frameon=False)
+    return figure
+
+
+def confusion_matrix(counts: Mapping[str, Mapping[str, int]], title: str) -> Figure:
+    """Of a large label set, the classes with the most errors."""
+    errors = {wanted: sum(row.values()) - row.get(wanted, 0) for wanted, row in counts.items()}
+    rows = sorted(sorted(counts, key=lambda wanted: -errors[wanted])[:MOST_CLASSES_SHOWN])
+    others = {found for wanted in rows for found in counts[wanted]} - set(rows)
+    columns = rows + sorted(others)[:MOST_CLASSES_SHOWN]
+    matrix = np.array([[counts[wanted].get(found, 0) for found in columns] for wanted in rows])
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    figure = Figure(figsize=(max(3.4, 0.2 * len(columns)), max(3.4, 0.2 * len(rows))))
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    axes.set_xticks(range(len(columns)), [label[:30] for label in columns], rotation=90)
+    axes.set_yticks(range(len(rows)), [label[:30] for label in rows])
+    axes.set(title=title, xlabel="Predicted", ylabel="Reference")
+    for y, x in np.argwhere(matrix):
+        colour = "white" if shares[y, x] > 0.5 else "black"
+        axes.text(x, y, str(matrix[y, x]), ha="center", va="center", color=colour, fontsize=7)
+    return figure
+
+
+def spectrogram(features: Matrix) -> bytes:
+    """A PNG with one pixel for each frame and band."""
+    low, high = np.percentile(features, [5, 99.9])
+    file = io.BytesIO()
+    image.imsave(file, features.T, vmin=low, vmax=high, cmap="magma", origin="lower", format="png")
+    return file.getvalue()

@@ -1,0 +1,54 @@
+"""A recipe's published.tsv: its report's own tables, with our figures beside them.
+
+Each row is one published figure: its table, row and column, its value as printed, and the system,
+set and key in scores.json that correspond to it.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dcasekit.data.tables import Column, Row, read_table
+from dcasekit.report.experiment import Experiment
+from dcasekit.tasks import task_module
+
+_COLUMNS = [
+    Column(name, name) for name in ("table", "row", "column", "value", "system", "set", "key")
+]
+_TABLE, _ROW, _COLUMN, _VALUE, _SYSTEM, _SET, _KEY = _COLUMNS
+
+Table = tuple[list[str], list[list[str]]]
+
+
+def published_tables(path: Path, experiments: Sequence[Experiment]) -> dict[str, Table]:
+    """By title. An experiment stands for the system that its folder's name starts with."""
+    figures = read_table(path, _COLUMNS)
+    systems = sorted({figure[_SYSTEM] for figure in figures}, key=len, reverse=True)
+    ours = {
+        next((s for s in systems if f"{e.name}_".startswith(f"{s}_")), None): e for e in experiments
+    }
+    cells: dict[str, dict[str, dict[str, list[str]]]] = {}
+    for figure in figures:
+        experiment = ours.get(figure[_SYSTEM])
+        row = cells.setdefault(figure[_TABLE], {}).setdefault(figure[_ROW], {})
+        row[figure[_COLUMN]] = [
+            figure[_VALUE],
+            _our_figure(experiment, figure) if experiment else "",
+        ]
+    tables = {}
+    for title, rows in cells.items():
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        header = ["", *(text for column in columns for text in (f"{column}, published", "ours"))]
+        body = [
+            [name, *(text for c in columns for text in row.get(c, ["", ""]))]
+            for name, row in rows.items()
+        ]
+        tables[title] = header, body
+    return tables
+
+
+def _our_figure(experiment: Experiment, figure: Row) -> str:
+    value: Any = experiment.scores(figure[_SET]) if experiment.has_scores(figure[_SET]) else None
+    for key in figure[_KEY].split("."):
+        value = value.get(key) if value else None
+    return task_module(experiment.task, "scoring").show(value)

@@ -1,0 +1,9 @@
+# 64 bands up to 8 kHz, every 20 ms. For birds or bats, raise sample_rate, n_fft and hop_length.
+sample_rate: 16000
+n_fft: 1024
+hop_length: 320
+window: hann
+center: false
+n_mels: 64
+power: 1
+floor: 1.0e-5

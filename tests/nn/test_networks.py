@@ -1,0 +1,69 @@
+import pytest
+import torch
+from support import ROOT
+
+from dcasekit.nn.convolution import ConvStack
+from dcasekit.nn.crnn import Crnn
+from dcasekit.nn.settings import ConvSettings
+from dcasekit.system import load_system
+from dcasekit.training.model import Member
+
+
+def shipped(recipe, name):
+    return Member(load_system(ROOT / "egs" / recipe / "conf" / f"{name}.yaml"), 10).network.eval()
+
+
+def parameters(network):
+    return sum(each.numel() for each in network.parameters())
+
+
+def test_the_detector_has_the_size_and_frames_of_xus():
+    baseline, attentive = (
+        shipped("dcase2018_task4", name) for name in ("baseline", "self_attention")
+    )
+    assert round(parameters(baseline) / 1e6, 2) == 1.19
+    assert parameters(attentive) - parameters(baseline) == 4 * 256 * 257 + 2 * 256
+    for network in baseline, attentive:
+        clip, frames = network(torch.randn(1, 240, 64))
+        assert (clip.shape, frames.shape) == ((1, 10), (1, 240, 10))
+
+
+def test_the_official_scene_network_pools_a_clip_into_one_frame():
+    network = shipped("dcase2018_task1", "official")
+    assert network(torch.randn(1, 498, 40))[1].shape == (1, 1, 10)
+    assert network.top_dense.weight.shape == (100, 128)
+
+
+@pytest.mark.parametrize("pooling", ["attention", "linear_softmax", "mean"])
+def test_pooling_is_the_weighted_mean_of_the_frames_probabilities(pooling):
+    torch.manual_seed(0)
+    network = Crnn(16, 3, channels=(4,), units=(1,), pools=((1, 2),), gru=4, pooling=pooling).eval()
+    seen = {}
+    if pooling == "attention":
+        network.weigher.register_forward_hook(lambda module, x, y: seen.update(w=y.softmax(dim=2)))
+    clip, frames = network(torch.randn(2, 9, 16))
+    p = frames.sigmoid()
+    w = seen.get("w", p if pooling == "linear_softmax" else torch.ones_like(p))
+    torch.testing.assert_close(clip.sigmoid(), (p * w).sum(dim=1) / w.sum(dim=1))
+
+
+@pytest.mark.parametrize("bias", [-200.0, 200.0])
+def test_a_saturated_network_has_finite_gradients(bias):
+    network = Crnn(
+        16, 3, channels=(4,), units=(1,), pools=((1, 2),), gru=4, pooling="linear_softmax"
+    )
+    torch.nn.init.constant_(network.classifier.bias, bias)
+    network(torch.randn(2, 9, 16))[0].sum().backward()
+    assert all(each.grad.isfinite().all() for each in network.parameters())
+
+
+@pytest.mark.parametrize("gated", [True, False])
+@pytest.mark.parametrize("strided", [True, False])
+def test_padding_does_not_reach_the_convolutions_result(gated, strided):
+    torch.manual_seed(0)
+    settings = ConvSettings((4, 4), (2, 1), ((2, 2), (3, 2)), gated=gated, strided_stem=strided)
+    stack, x, lengths = ConvStack(8, settings).eval(), torch.randn(3, 25, 8), [25, 13, 1]
+    together = stack(x, torch.tensor(lengths))
+    for row, length in enumerate(lengths):
+        alone = stack(x[row : row + 1, :length])
+        torch.testing.assert_close(together[row : row + 1, :, : alone.shape[2]], alone)

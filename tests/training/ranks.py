@@ -1,0 +1,26 @@
+"""Run under torchrun: `ranks.py DATA OUT` takes one step, and saves the gradient and the weights."""
+
+import sys
+from pathlib import Path
+
+import tiny
+import torch
+
+from dcasekit.training.devices import joined_world
+from dcasekit.training.plan import plan_training
+from dcasekit.training.trainer import build_trainer
+
+
+def one_step(world, data):
+    # No batch norm and no dropout, which differ between ranks by design. Five clips split unevenly.
+    system = tiny.system("captions", network__dropout=0, train__precision="float32")
+    plan = plan_training(system, [data], None, None)
+    trainer = build_trainer(plan, world, 0)
+    trainer.step(plan.train.keys[:5], 0)
+    named = dict(trainer.member.named_parameters())
+    return {name: each.grad for name, each in named.items()}, named
+
+
+if __name__ == "__main__":
+    with joined_world(gpu=False) as world:
+        torch.save(one_step(world, Path(sys.argv[1])), Path(sys.argv[2], f"rank{world.rank}.pt"))

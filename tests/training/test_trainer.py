@@ -1,0 +1,228 @@
+import json
+import os
+import pty
+import sys
+import termios
+from collections import Counter
+
+import numpy as np
+import pytest
+import tiny
+import torch
+import yaml
+from support import ROOT, dcasekit, run, write
+
+from dcasekit.data.datadir import DataDir
+from dcasekit.errors import UserError
+from dcasekit.tasks import TASKS
+from dcasekit.training.batches import FeatureStore, Sampler
+from dcasekit.training.card import Card
+from dcasekit.training.checkpoint import Progress
+from dcasekit.training.inference import Runner
+from dcasekit.training.model import read_weights
+from dcasekit.training.settings import TrainSettings
+from dcasekit.training.trainer import Stopped, learning_rate
+
+RANDOM = {"augment__mixup": 0.3, "augment__time_shift": True, "train__schedule": "cosine"}
+CPU = torch.device("cpu")
+
+
+def sets(folder, task, **options):
+    return tiny.data(folder / "weak", task, **options), tiny.data(folder / "valid", task, seed=1)
+
+
+def weights(folder):
+    return (folder / "model/weights.safetensors").read_bytes()
+
+
+def outputs(runner, folder, **share):
+    store = FeatureStore(DataDir.read(folder), runner.learner.system.features)
+    return dict(runner.run(store, **share))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_task_learns(tmp_path, task):
+    tiny.trainer(tiny.system(task, train__epochs=25), *sets(tmp_path, task)).run(tmp_path)
+    history = json.loads((tmp_path / "history.json").read_text())
+    assert history[-1]["loss"] < 0.6 * history[0]["loss"]
+    best = Card.read(tmp_path / "model").facts.validation_score
+    assert best == max(entry["score"] for entry in history)
+    assert best > (7 if task == "captions" else 0.8)
+
+
+def test_timed_events_teach_the_frames(tmp_path):
+    system = tiny.system("events", train__epochs=25, network__pooling="mean")
+    tiny.trainer(system, tiny.data(tmp_path / "strong", "events")).run(tmp_path)
+    output = outputs(Runner.load(tmp_path / "model", CPU), tmp_path / "strong")["strong00"]
+    assert np.flatnonzero(output[:, 1] > 0.7).tolist() == pytest.approx(list(range(5, 15)), abs=1)
+
+
+def test_the_seed_alone_decides_whether_features_are_cached_or_stream(tmp_path):
+    data = sets(tmp_path, "events")
+    for name, seed, cache in ("a", 0, 1e9), ("b", 0, 0), ("c", 1, 1e9):
+        system = tiny.system("events", seed=seed, **RANDOM)
+        tiny.trainer(system, *data, cache_bytes=cache).run(tmp_path / name)
+    assert weights(tmp_path / "a") == weights(tmp_path / "b") != weights(tmp_path / "c")
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_stopping_after_every_step_gives_the_same_model(tmp_path, task, monkeypatch):
+    system, data = tiny.system(task, train__average=2, **RANDOM), sets(tmp_path, task)
+    tiny.trainer(system, *data).run(tmp_path / "whole")
+    monkeypatch.setenv("DCASEKIT_STOP_FILE", str(write(tmp_path / "stop", "")))
+    stops = 0
+    while not (tmp_path / "parts/model").exists():
+        try:
+            tiny.trainer(system, *data).run(tmp_path / "parts")
+        except Stopped:
+            stops += 1
+    assert stops >= 6
+    assert weights(tmp_path / "parts") == weights(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("change", ["settings", "data"])
+def test_a_checkpoint_of_something_else_is_not_resumed(tmp_path, change):
+    system, data = tiny.system("scenes"), sets(tmp_path, "scenes")
+    tiny.trainer(system, *data).run(tmp_path / "reused")
+    if change == "settings":
+        system = tiny.system("scenes", train__learning_rate=0.02)
+    else:
+        tiny.data(tmp_path / "weak", "scenes", seed=5)
+    for name in "reused", "fresh":
+        tiny.trainer(system, *data).run(tmp_path / name)
+    assert weights(tmp_path / "reused") == weights(tmp_path / "fresh")
+
+
+def test_statistics_come_from_the_training_data_alone(tmp_path):
+    train, valid = sets(tmp_path, "scenes", frames=lambda number: 15 + number)
+    tiny.trainer(tiny.system("scenes"), train, valid).run(tmp_path)
+    store = FeatureStore(DataDir.read(train), tiny.system("scenes").features)
+    frames = np.concatenate([store[key] for key in store.frames])
+    stored = read_weights(tmp_path / "model")[0]
+    np.testing.assert_allclose(stored["mean"], frames.mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(stored["deviation"], np.maximum(frames.std(axis=0), 1), atol=1e-5)
+
+
+def test_predictions_are_averaged_over_epochs(tmp_path):
+    train, valid = sets(tmp_path, "scenes")
+    tiny.trainer(tiny.system("scenes", train__select="last", train__average=2), train).run(tmp_path)
+    runner = Runner.load(tmp_path / "model", CPU)
+    assert runner.learner.card.facts.epochs == (2, 3)
+    first, second = (
+        outputs(Runner(runner.learner, [m], CPU), valid)["valid00"] for m in runner.members
+    )
+    assert not np.allclose(first, second)
+    np.testing.assert_allclose(outputs(runner, valid)["valid00"], (first + second) / 2, rtol=1e-6)
+
+
+def test_selection_and_patience():
+    history = [{"epoch": e, "score": s} for e, s in enumerate([0.1, 0.5, 0.2, 0.4, 0.3], 1)]
+    progress = Progress("", history=history)
+    assert progress.kept_epochs(TrainSettings(average=2)) == [2, 4]
+    assert progress.kept_epochs(TrainSettings(average=2, select="last")) == [4, 5]
+    assert progress.is_over(TrainSettings(patience=3))
+    assert not progress.is_over(TrainSettings(patience=4))
+
+
+def test_the_rate_rises_and_falls():
+    settings = TrainSettings(epochs=10, learning_rate=1, schedule="cosine", warmup=0.1)
+    rates = [learning_rate(settings, step, 10) for step in (0, 4, 50, 99)]
+    assert rates == pytest.approx([0.1, 0.5, 0.5, 0], abs=1e-3)
+
+
+def test_training_starts_from_another_models_weights_where_they_fit(tmp_path):
+    train, _ = sets(tmp_path, "scenes")
+    tiny.trainer(tiny.system("scenes"), train).run(tmp_path)
+    write(train / "text", (train / "text").read_text().replace("weak00 low", "weak00 other"))
+    system = tiny.system("scenes", train__init=str(tmp_path / "model"))
+    start, stored = (
+        tiny.trainer(system, train).member.state_dict(),
+        read_weights(tmp_path / "model")[0],
+    )
+    differing = {name for name in stored if not torch.equal(start[name], stored[name])}
+    assert {name.split(".")[1] for name in differing} == {"classifier", "weigher"}
+
+
+def test_balanced_sampling_draws_classes_equally_often():
+    classes = {f"{n}": ["rare" if n < 3 else "common"] for n in range(60)}
+    frames, random = dict.fromkeys(classes, 10), np.random.default_rng(0)
+    for balanced, expected in (True, 30), (False, 3):
+        sampler = Sampler(TrainSettings(batch_size=6, balanced=balanced), frames, classes, False)
+        drawn = Counter(classes[key][0] for batch in sampler.epoch(random) for key in batch)
+        assert (drawn["rare"], drawn.total()) == (expected, 60)
+
+
+def test_batches_by_length_hold_little_padding():
+    frames = {str(n): 100 + n for n in range(64)}
+    batches = Sampler(TrainSettings(batch_size=4), frames, {}, True).epoch(np.random.default_rng(0))
+    assert {int(batch[-1]) - int(batch[0]) for batch in batches} == {3}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_clips_output_depends_on_neither_its_batch_nor_the_jobs(tmp_path, task, monkeypatch):
+    train, _ = sets(tmp_path, task, frames=lambda number: 6 + 7 * (number % 4))
+    tiny.trainer(tiny.system(task), train).run(tmp_path)
+    runner = Runner.load(tmp_path / "model", CPU)
+    monkeypatch.setattr("dcasekit.training.inference._FRAMES_IN_A_BATCH", {"cpu": 85})
+    together, store = (
+        outputs(runner, train),
+        FeatureStore(DataDir.read(train), tiny.system(task).features),
+    )
+    shares = [outputs(runner, train, job=job, jobs=20) for job in range(1, 21)]
+    assert sum(map(len, shares)) == len(together) == 12
+    for key, output in (pair for share in shares for pair in share.items()):
+        np.testing.assert_array_equal(output, together[key])
+        np.testing.assert_allclose(runner.run_one(store[key]), output, atol=1e-5)
+
+
+def test_clips_on_both_sides_are_refused(tmp_path):
+    train, _ = sets(tmp_path, "scenes")
+    with pytest.raises(UserError, match="both hold 'weak00'"):
+        tiny.trainer(tiny.system("scenes"), train, train)
+
+
+NETWORK = """
+import torch
+class Net(torch.nn.Module):
+    def __init__(self, bands, outputs, extra=0):
+        super().__init__()
+        self.layer = torch.nn.Linear(bands, outputs + extra)
+    def forward(self, features):
+        frames = self.layer(features)
+        return frames.amax(dim=1), frames
+"""
+
+
+def test_a_users_own_network_is_trained_and_held_to_the_shapes(tmp_path):
+    write(tmp_path / "code/mine.py", NETWORK)
+    train, valid = sets(tmp_path, "events")
+
+    def attempt(name, network, **options):
+        settings = tiny.settings("events", model="mine.Net", network=network)
+        config = write(tmp_path / "mine.yaml", yaml.safe_dump(settings))
+        command = "train", config, tmp_path / name, "--train", train, "--valid", valid
+        return dcasekit(
+            *command, env=os.environ | {"PYTHONPATH": f"{tmp_path}/code:{ROOT}"}, **options
+        ).stderr
+
+    assert "Wrote" in attempt("good", {})
+    assert "already trained" in attempt("good", {})
+    assert "other settings or data" in attempt("good", {"extra": 0}, fails=True)
+    assert "must return logits of [4, 2], not [4, 3]" in attempt("bad", {"extra": 1}, fails=True)
+
+
+def test_a_terminal_gets_a_bar_and_the_log_plain_lines(tmp_path):
+    config = write(tmp_path / "tiny.yaml", yaml.safe_dump(tiny.settings("scenes")))
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    command = "train", config, tmp_path, "--train", tiny.data(tmp_path / "weak", "scenes")
+    log = run(
+        sys.executable,
+        "-m",
+        "dcasekit",
+        *command,
+        env=os.environ | {"DCASEKIT_TERMINAL": os.ttyname(terminal)},
+    ).stderr
+    assert "epoch 3/3  loss" in log
+    assert "%|" not in log
+    assert b"epoch 1/3:   0%|" in os.read(screen, 10_000)

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Queues a whole recipe as one job, which saves and requeues itself before its time limit:
+#
+#   sbatch --gpus=1 --time=4:00:00 utils/recipe.sbatch egs/dcase2018_task4/run.sh --corpus DIR
+#
+#SBATCH --job-name=dcasekit
+#SBATCH --cpus-per-task=4
+#SBATCH --signal=B:USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -u
+[ $# -ge 1 ] || { echo "usage: sbatch [options] recipe.sbatch RUN_SH [options]" >&2; exit 2; }
+most_requeues=${DCASEKIT_MAX_REQUEUES:-20}
+restarts=${SLURM_RESTART_COUNT:-0}
+
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+export DCASEKIT_STOP_FILE=$folder/stop
+trap 'touch "$DCASEKIT_STOP_FILE"' USR1
+
+# With --force again, a requeued job would redo all that it had finished.
+words=()
+for word; do
+  if [ "$word" != --force ] || [ "$restarts" = 0 ]; then words+=("$word"); fi
+done
+
+# In the background, because bash runs no trap during a foreground command.
+"${words[@]}" --cmd run.py &
+recipe=$!
+while wait "$recipe"; status=$?; kill -0 "$recipe" 2>/dev/null; do :; done
+
+if [ "$status" != 0 ] && [ -e "$DCASEKIT_STOP_FILE" ] && [ "$restarts" -lt "$most_requeues" ]; then
+  echo "Stopped before the time limit; requeueing" >&2
+  scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"
