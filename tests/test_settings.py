@@ -51,7 +51,7 @@ def test_thresholds_by_class_come_from_the_file_or_an_override(tmp_path):
             r"mine.yaml:6: unknown setting 'train.epoch'; did you mean 'train.epochs'",
         ),
         ("batch_size: 3\n", "mine.yaml:6: .* did you mean 'train.batch_size'"),
-        ("network:\n  gru_units: 3\n", "mine.yaml:7: .* did you mean 'network.gru'"),
+        ("network:\n  grus: 3\n", "mine.yaml:7: .* did you mean 'network.gru'"),
         ("  epochs: 3\n", "mine.yaml:6: 'train.epochs' is given twice"),
         ("  batch_size: 0\n", "mine.yaml:6: 'train.batch_size' must be between 1 and"),
         ("  batch_size: 2.5\n", "must be a whole number"),

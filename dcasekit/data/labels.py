@@ -19,7 +19,7 @@ def format_tags(labels: Iterable[str]) -> str:
 
 
 def format_events(events: Iterable[Event]) -> str:
-    return " ".join(f"{onset!r} {offset!r} {to_word(label)}" for onset, offset, label in events)
+    return " ".join(f"{onset} {offset} {to_word(label)}" for onset, offset, label in events)
 
 
 def format_captions(captions: Iterable[str]) -> str:

@@ -27,6 +27,12 @@ class BadAudio(UserError):
     """One clip that is missing, empty or undecodable. A recipe goes on without it."""
 
 
+class _InOrder(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Otherwise soundfile seeks after each read, which upsets the MP3 decoder."""
+        return False
+
+
 @contextmanager
 def open_audio(source: Source) -> Iterator[soundfile.SoundFile]:
     name = source.location
@@ -37,7 +43,7 @@ def open_audio(source: Source) -> Iterator[soundfile.SoundFile]:
             stream = os.fsencode(name)
         else:
             raise BadAudio(f"{name}: the file is empty")
-        with soundfile.SoundFile(stream) as audio:
+        with _InOrder(stream) as audio:
             if not audio.frames:
                 raise BadAudio(f"{name}: there are no samples")
             if audio.frames > MAX_HOURS * 3600 * audio.samplerate:

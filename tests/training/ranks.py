@@ -1,4 +1,4 @@
-"""Run under torchrun: `ranks.py DATA OUT` takes one step, and saves the gradient and the weights."""
+"""Run under torchrun: `ranks.py DATA OUT` takes a step, and saves its gradient and weights."""
 
 import sys
 from pathlib import Path

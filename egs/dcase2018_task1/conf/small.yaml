@@ -19,7 +19,7 @@ objective:
   loss: softmax
   label_smoothing: 0.1
 train:
-  epochs: 30
+  epochs: 60
   batch_size: 32
   crop_frames: 192
   learning_rate: 3.0e-3

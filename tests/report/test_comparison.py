@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import tiny
+from scipy import stats
+
+from dcasekit.data.pairs import Pairs
+from dcasekit.errors import UserError
+from dcasekit.report.comparison import compare, resample
+from dcasekit.report.experiment import Experiment, save_scores
+from dcasekit.report.text import markdown_table
+from dcasekit.scenes.scoring import score
+from dcasekit.training.card import Card, Facts
+
+
+def experiment(folder, right, clips=100, **settings):
+    """The first `right` clips are right."""
+    Card(tiny.system("scenes", **settings), Facts(20, ("a", "b"))).write(folder / "model")
+    reference = {str(n): "ab"[n % 2] for n in range(clips)}
+    pairs = Pairs(
+        reference, {n: s if int(n) < right else "ba"[int(n) % 2] for n, s in reference.items()}
+    )
+    save_scores("scenes", pairs, score(pairs), folder / "decode_test/scores.json")
+    return Experiment(folder)
+
+
+def rows(table):
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
+
+
+def test_seeds_are_averaged_and_differences_are_paired(tmp_path):
+    experiments = [
+        experiment(tmp_path / "old", 50),
+        experiment(tmp_path / "old_seed1", 54, seed=1),
+        experiment(tmp_path / "new", 62, train__epochs=9),
+    ]
+    old, new = rows(compare(experiments))
+    assert old[:4] == ["old", "2", "52.00 ± 2.83", ""]
+    assert new[:3] == ["new", "1", "62.00"]
+    difference, low, _, high = (word.strip("()") for word in new[3].split())
+    # Unpaired, ten points on a hundred clips would not be told from chance.
+    assert 3 < float(low) < float(difference) == 10 < float(high) < 18
+    assert rows(compare(experiments, baseline="new"))[0][3].startswith("-10.00")
+
+
+def test_experiments_on_other_clips_are_not_compared(tmp_path):
+    with pytest.raises(UserError, match="other clips or labels"):
+        compare([experiment(tmp_path / "a", 5), experiment(tmp_path / "b", 5, clips=90)])
+
+
+def test_the_interval_is_scipys():
+    values = np.random.default_rng(0).exponential(size=300)
+    counts = np.stack([values, np.ones(300)], axis=1)[..., None]
+    expected = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    assert np.percentile(resample([counts])[0], [2.5, 97.5]) == pytest.approx(expected, abs=0.01)
+
+
+def test_cells_stay_text():
+    assert (
+        markdown_table(["x"], [["a|b\n<i>*c* d_e"]]).splitlines()[2] == r"| a\|b \<i\>\*c\* d_e |"
+    )
