@@ -36,5 +36,8 @@ trap 'die "the installation failed; the cause is above"' ERR
 # uv does not read pip's settings, where clusters name their mirror.
 index=${PIP_INDEX_URL:-$(.venv/bin/python -m pip config get global.index-url 2>/dev/null || true)}
 if [ -n "$index" ]; then export UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX:-$index}; fi
-.venv/bin/uv pip install --quiet --python .venv/bin/python --requirement requirements.txt --editable .
+# Without bytecode, each job would compile torch anew wherever it cannot write a cache.
+.venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python \
+  --requirement requirements.txt --editable .
+.venv/bin/python -m compileall -q dcasekit
 echo "$wanted" >.venv/stamp

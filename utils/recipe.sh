@@ -43,6 +43,14 @@ fi
 # The sections of a system that training reads.
 training=(task model network objective train augment vocabulary seed)
 
+# A user's own model must still be found after the cd.
+IFS=: read -ra _folders <<<"${PYTHONPATH:-}"
+PYTHONPATH=
+for _each in ${_folders[@]+"${_folders[@]}"}; do
+  if [[ $_each != /* ]]; then _each=$PWD/$_each; fi
+  export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$_each
+done
+
 mkdir -p "$work/.locks"
 cd "$work"
 echo "Working in $work" >&2

@@ -18,6 +18,7 @@ OPTIONS: Options = {
         "--labels": "the table",
         "--unlabelled": "a folder of audio without labels",
         "--group": "a column whose values stay on one side of the splits",
+        "--start": "where a Kaldi directory's relative paths are looked for first",
     },
 }
 

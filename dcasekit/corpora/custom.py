@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 
 from dcasekit.corpora.clips import Clip, Sets, data_dir, with_audio
@@ -10,7 +11,7 @@ from dcasekit.data.datadir import MISSING, DataDir
 from dcasekit.data.keys import NameIndex, to_word
 from dcasekit.data.operations import hold_out
 from dcasekit.data.pairs import group_rows
-from dcasekit.data.sources import scp_entry, sources_of
+from dcasekit.data.sources import Source, files_named, is_file, scp_entry, sources_of
 from dcasekit.data.tables import AUDIO_SUFFIX, FILE, Column, Row, has_header, read_table
 from dcasekit.errors import UserError, note, some_of
 
@@ -25,11 +26,16 @@ _SPLITS = {
 
 
 def prepare(
-    corpus: Path, task: str, labels: str = "", unlabelled: str = "", group: str = ""
+    corpus: Path,
+    task: str,
+    labels: str = "",
+    unlabelled: str = "",
+    group: str = "",
+    start: str = "",
 ) -> Sets:
     extra = Path(unlabelled).absolute() if unlabelled else None
     if (corpus / "wav.scp").exists():
-        data = _from_kaldi(corpus, task, group)
+        data = _from_kaldi(corpus, task, group, start)
     else:
         files = {n: p for n, p in _audio_files(corpus).items() if extra not in p.absolute().parents}
         table = Path(labels) if labels else _only_table(corpus)
@@ -75,7 +81,10 @@ def _listed(table: Path, files: dict[str, Path], corpus: Path, task: str, group:
     field, rows, labels = _read_labels(table, task, extra)
     index, clips, lines = NameIndex(files), [], dict[str, int]()
     for written, own in group_rows(rows).items():
-        found = index.candidates(written)
+        is_elsewhere = is_file(corpus / written) and not Path(
+            os.path.normpath(corpus / written)
+        ).is_relative_to(corpus)
+        found = [] if is_elsewhere else index.candidates(written)
         if len(found) > 1:
             raise own[0].error(f"{written!r} could be any of {some_of(found)}")
         name = found[0] if found else written
@@ -149,7 +158,7 @@ def _foldered(files: dict[str, Path], task: str, group: str) -> list[Clip]:
     return clips
 
 
-def _from_kaldi(corpus: Path, task: str, group: str) -> DataDir:
+def _from_kaldi(corpus: Path, task: str, group: str, start: str) -> DataDir:
     """Speakers stay on one side of the splits, unless another table is named."""
     data = DataDir.read(corpus)
     data.tables.setdefault("utt2spk", {key: key for key in data.keys})
@@ -164,15 +173,22 @@ def _from_kaldi(corpus: Path, task: str, group: str) -> DataDir:
             raise data.error("utt2split", key, f"{word!r} is not one of {', '.join(_SPLITS)}")
         data.tables["utt2split"][key] = split
     # Kaldi's relative paths start at the recipe's folder, which lies above the data directory.
-    for key, source in sources_of(data).items():
-        if not source.is_command:
-            bases = [Path(os.environ.get("OLDPWD", ".")), corpus, *corpus.absolute().parents]
-            paths = [base / source.location for base in bases]
-            found = next((path for path in paths if path.exists()), paths[1])
-            data.tables["wav.scp"][data.recording_of(key)] = scp_entry(found)
+    bases = [Path(start or "."), corpus, *corpus.absolute().parents]
+    entries = {data.recording_of(key): source for key, source in sources_of(data).items()}
+    data.tables["wav.scp"] |= {key: _anchored(source, bases) for key, source in entries.items()}
     for name in "feats.scp", "utt2num_frames", "utt2digest", "cmvn.scp":
         data.tables.pop(name, None)
     return data
+
+
+def _anchored(source: Source, bases: list[Path]) -> str:
+    """A wav.scp value that works from any directory."""
+    names = [name for name in files_named(source) if not Path(name).is_absolute()]
+    base = next((base for base in bases for name in names if is_file(base / name)), None)
+    if not source.is_command:
+        return scp_entry((base or bases[1]) / source.location)
+    prefix = f"cd {shlex.quote(str(base.absolute()))} && " if base else ""
+    return f"{prefix}{source.location}|"
 
 
 def _split(data: DataDir, task: str) -> Sets:

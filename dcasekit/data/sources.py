@@ -1,11 +1,15 @@
 """Where a clip's audio comes from: a line of wav.scp, and perhaps one of `segments`."""
 
 import math
+import os
 import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from dcasekit.data.datadir import DataDir
+
+# Unlike Path.is_file, it answers for a command that is longer than any file name.
+is_file = os.path.isfile
 
 
 class Source(NamedTuple):
@@ -29,27 +33,24 @@ def sources_of(data: DataDir) -> dict[str, Source]:
         if not entry:
             table = "segments" if "segments" in data.tables else "wav.scp"
             raise data.error(table, key, "wav.scp names no audio for it")
-        is_command = entry.endswith("|") and not _exists(entry)
+        is_command = entry.endswith("|") and not is_file(entry)
         location = entry[:-1] if is_command else entry
         span = _span(data, key) if "segments" in data.tables else (0.0, None)
         sources[key] = Source(location, is_command, *span)
     return sources
 
 
+def files_named(source: Source) -> list[str]:
+    """The file, or each word of the command, since any may be one."""
+    if not source.is_command:
+        return [source.location]
+    return [word.strip("'\"<") for word in source.location.split()]
+
+
 def stamp(source: Source) -> list[object]:
     """The sizes and times of the files that a source reads, to tell when it has changed."""
-    words = [source.location]
-    if source.is_command:
-        words = [word.strip("'\"<") for word in source.location.split()]
-    found = [Path(word).stat() for word in words if _exists(word)]
+    found = [Path(name).stat() for name in files_named(source) if is_file(name)]
     return [[status.st_size, status.st_mtime_ns] for status in found]
-
-
-def _exists(name: str) -> bool:
-    try:
-        return Path(name).is_file()
-    except OSError:  # a command can be longer than any file name
-        return False
 
 
 def _span(data: DataDir, key: str) -> tuple[float, float | None]:

@@ -16,7 +16,7 @@ options=(
 if stage 1 data --reads corpus task labels unlabelled group \
   --in "$corpus" ${labels:+"$labels"} ${unlabelled:+"$unlabelled"} --out data; then
   dcasekit prepare custom --task "$task" --labels="$labels" --unlabelled="$unlabelled" --group="$group" \
-    "$corpus" data
+    --start "$OLDPWD" "$corpus" data
   stage_done
 fi
 sets=(validation test)

@@ -25,7 +25,8 @@ def events(tmp_path, text):
         "a.wav\t0.5\t1.25\tDog\na.wav\t2\t3\tCat\nb.wav\n",
         "filename\tonset\toffset\tevent_label\r\na.wav\t0.5\t1.25\tDog\r\na.wav\t2\t3\tCat\r\nb.wav\t\t\t",
         "b.wav\na.wav,0.5,1.25,Dog\na.wav,2,3,Cat\n",
-        "\ufeffFile Name;Start (s);End (s);Label\na.wav;0,5;1,25;Dog\n;;;\na.wav;2;3;Cat\nb.wav;;;\n",
+        "\ufeffFile Name;Start (s);End (s);Label\na.wav;0,5;1,25;Dog\n"
+        ";;;\na.wav;2;3;Cat\nb.wav;;;\n",
         "My events\n\nlabel,note,OFFSET,onset,file\n"
         ' Dog ,"x, y",1.25,0.5,a.wav\nCat,,3,2,a.wav\n,,,,b.wav',
         "filename|onset|offset|label\ra.wav|0.5|1.25|Dog\r"

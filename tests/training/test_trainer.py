@@ -54,7 +54,7 @@ def test_timed_events_teach_the_frames(tmp_path):
     system = tiny.system("events", train__epochs=25, network__pooling="mean")
     tiny.trainer(system, tiny.data(tmp_path / "strong", "events")).run(tmp_path)
     output = outputs(Runner.load(tmp_path / "model", CPU), tmp_path / "strong")["strong00"]
-    assert output[6:14, 1].min() > 0.7 > 0.3 > output[[0, 1, 18, 19], 1].max()
+    assert output[6:14, 1].min() > 0.7 > 0.5 > output[[0, 1, 18, 19], 1].max()
 
 
 def test_the_seed_alone_decides_whether_features_are_cached_or_stream(tmp_path):

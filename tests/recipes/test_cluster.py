@@ -1,0 +1,114 @@
+"""Training on a real Slurm: across its two nodes, and through its time-limit warning."""
+
+import subprocess
+import sys
+import time
+
+import pytest
+import tiny
+import torch
+import yaml
+from jobs.cluster import slurm_cluster
+from recipes.quick import command, quick
+from support import ROOT, overrides, run, write
+from training.ranks import one_step
+
+from dcasekit.training.devices import World
+
+SLURM = ROOT / "utils/slurm.py"
+LONGER = [*overrides(train__epochs=30), "--folds", "1", "--stop-stage", "3"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with slurm_cluster() as environment:
+        yield environment | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}"}
+
+
+def wait_for(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def has(path, text):
+    return path.exists() and text in path.read_text()
+
+
+def warn_of_the_limit(cluster):
+    job = run("squeue", "-h", "-t", "running", "-o", "%A", env=cluster).stdout.strip()
+    run("scancel", "--batch", "--signal=USR1", job, env=cluster)
+    return job
+
+
+def weights(folder):
+    return (folder / "model/weights.safetensors").read_bytes()
+
+
+def test_two_nodes_keep_the_same_weights_and_get_the_joined_batchs_gradient(cluster, tmp_path):
+    data = tiny.data(tmp_path / "train", "captions")
+    # The command that `dcasekit train --nodes 2` runs, with another program in place of dcasekit.
+    start = write(
+        tmp_path / "start.py",
+        "import os\nfrom dcasekit.training.devices import torchrun_command\n"
+        f"words = torchrun_command(['training.ranks', '{data}', '{tmp_path}'], 0, 2)\n"
+        "words.remove('dcasekit')\nos.execvp(words[0], words)\n",
+    )
+    run(sys.executable, SLURM, "--nodes", 2, tmp_path / "log", sys.executable, start, env=cluster)
+    (gradient, first), (_, second) = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
+    assert all(torch.equal(first[name], second[name]) for name in first)
+    alone, _ = one_step(World(torch.device("cpu")), data)
+    torch.testing.assert_close(gradient, alone, atol=1e-6, rtol=1e-4)
+
+
+def test_training_on_two_nodes_goes_on_exactly_after_the_warning(cluster, tmp_path):
+    settings = tiny.settings("events", train__epochs=60, augment__mixup=0.5)
+    config = write(tmp_path / "tiny.yaml", yaml.safe_dump(settings))
+    data = (
+        "--train",
+        tiny.data(tmp_path / "weak", "events"),
+        "--valid",
+        tiny.data(tmp_path / "valid", "events"),
+    )
+
+    def training(name):
+        train = "-m", "dcasekit", "train", config, tmp_path / name, *data, "--nodes", 2
+        return [
+            *map(
+                str,
+                (
+                    sys.executable,
+                    SLURM,
+                    "--nodes",
+                    2,
+                    tmp_path / f"{name}.log",
+                    sys.executable,
+                    *train,
+                ),
+            )
+        ]
+
+    with subprocess.Popen(training("warned"), env=cluster) as process:
+        wait_for(lambda: has(tmp_path / "warned.log", "epoch 1/") or process.poll() is not None)
+        warn_of_the_limit(cluster)
+    log = (tmp_path / "warned.log").read_text()
+    assert process.returncode == 0, log
+    assert all(text in log for text in ("2 × cpu", "epoch 1/60", "Resuming at epoch"))
+    run(*training("whole"), env=cluster)
+    assert weights(tmp_path / "warned") == weights(tmp_path / "whole")
+
+
+def test_a_recipe_queued_as_one_job_saves_and_requeues_itself(cluster, corpora, tmp_path):
+    quick("esc50", corpora, tmp_path / "local", *LONGER)
+    log, output = tmp_path / "queued/exp/small/train/log/train.1.log", tmp_path / "output"
+    words = command("esc50", corpora, tmp_path / "queued", *LONGER, "--force")
+    run("sbatch", "-o", output, ROOT / "utils/recipe.sbatch", *words, env=cluster)
+    wait_for(lambda: has(log, "epoch 1/"))
+    job = warn_of_the_limit(cluster)
+    wait_for(lambda: "PENDING" in run("squeue", "-j", job, "-o", "%T", env=cluster).stdout)
+    # Slurm would hold it for two minutes, and refuses a start in the second of the requeue.
+    run("scontrol", "update", f"JobId={job}", "StartTime=now+3", env=cluster)
+    wait_for(lambda: not run("squeue", "-h", env=cluster).stdout)
+    assert has(log, "epoch 1/") and has(log, "Resuming at epoch"), output.read_text()
+    assert weights(tmp_path / "queued/exp/small") == weights(tmp_path / "local/exp/small")
