@@ -90,12 +90,14 @@ def system_givens(path: Path, overrides: Sequence[str] = ()) -> Givens:
 
 def build_system(givens: Givens, source: object) -> System:
     task = givens.get("task", Given("", str(source)))
-    if task.value not in TASKS:
-        raise UserError(f"{task.origin}: 'task' must be one of {', '.join(TASKS)}")
-    module = task_module(task.value, "settings")
-    system: System = build(
-        module.Settings, {k: g for k, g in givens.items() if k != "features"}, source
-    )
+    name = str(task.value).lower()
+    if name not in TASKS:
+        raise UserError(
+            f"{task.origin}: 'task' must be one of {', '.join(TASKS)}, not {task.value!r}"
+        )
+    module = task_module(name, "settings")
+    sections = {key: given for key, given in givens.items() if key != "features"}
+    system: System = build(module.Settings, sections | {"task": Given(name, task.origin)}, source)
     if system.model in module.NETWORKS:
         network: Any = build(module.NETWORKS[system.model].settings, givens, source, "network.")
         return dataclasses.replace(system, network=dataclasses.asdict(network))

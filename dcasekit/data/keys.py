@@ -36,7 +36,11 @@ class NameIndex:
     """Finds the name that another file means, despite a folder prefix, spaces or letter case."""
 
     # From strict to lax. The first that finds anything decides.
-    _SPELLINGS: tuple[Callable[[str], str], ...] = (_base, lambda name: _base(name).strip(), _stem)
+    _SPELLINGS: tuple[Callable[[str], str], ...] = (
+        _base,
+        lambda name: " ".join(_base(name).split()),
+        _stem,
+    )
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = dict.fromkeys(names)

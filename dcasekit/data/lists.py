@@ -61,7 +61,7 @@ def clip_events(rows: Iterable[Row], spellings: Spellings | None = None) -> list
 def captions_in(rows: Iterable[Row]) -> dict[str, list[str]]:
     """Captions may stand in several columns, or on several rows."""
     captions = {}
-    for name, own in group_rows(rows).items():
+    for name, own in group_rows(rows, exact=True).items():
         captions[name] = [caption for row in own for caption in row.every(CAPTIONS)]
         if not captions[name]:
             raise own[0].error(f"{name!r} has no caption")
@@ -74,4 +74,4 @@ def read_event_rows(path: Path, more: Sequence[Column] = ()) -> list[Row]:
 
 def read_names(path: Path, errors: str = "strict") -> list[str]:
     rest = Column("rest", r"(?!)", required=False, many=True)
-    return list(group_rows(read_table(path, [FILE, rest], errors)))
+    return list(group_rows(read_table(path, [FILE, rest], errors), exact=True))

@@ -45,10 +45,10 @@ class Pairs(Generic[R, H]):
             raise UserError(f"{path}: there are no clips")
         return pairs
 
-    def rows_by_clip(self, rows: Iterable[Row]) -> dict[str, list[Row]]:
+    def rows_by_clip(self, rows: Iterable[Row], exact: bool = False) -> dict[str, list[Row]]:
         """A hypothesis's rows under the reference's names. Other names go to `unknown`."""
         index, matched = NameIndex(self.reference), dict[str, list[Row]]()
-        for written, own in group_rows(rows).items():
+        for written, own in group_rows(rows, exact).items():
             found = index.candidates(written)
             if len(found) > 1:
                 raise own[0].error(f"{written!r} could be any of {some_of(found)}")
@@ -66,7 +66,7 @@ class Pairs(Generic[R, H]):
 
     def one_row_each(self, path: Path, rows: Sequence[Row]) -> dict[str, Row]:
         """Scoring the overlap alone would be a wrong score, so any mismatch is an error."""
-        matched = self.rows_by_clip(rows)
+        matched = self.rows_by_clip(rows, exact=True)
         for name, own in matched.items():
             if len(own) > 1:
                 raise own[1].error(f"{name!r} is given again, after line {own[0].line}")
@@ -74,7 +74,7 @@ class Pairs(Generic[R, H]):
         if absent := sorted(self.reference.keys() - matched.keys() - set(self.without_audio)):
             faults.append(f"there is no row for {some_of(absent)}")
         if self.unknown:
-            line = next(row.line for row in rows if row.exact(FILE) == self.unknown[0])
+            line = next(row.line for row in rows if row[FILE] == self.unknown[0].strip())
             faults.append(f"the reference does not have {some_of(self.unknown)} (line {line})")
         if faults:
             raise UserError(f"{path}: {'; '.join(faults)}")
@@ -89,12 +89,12 @@ class Pairs(Generic[R, H]):
         }
 
 
-def group_rows(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    """Rows by their clip's name. A leading space is kept, for Clotho has such a name."""
+def group_rows(rows: Iterable[Row], exact: bool = False) -> dict[str, list[Row]]:
+    """Rows by their clip's name. `exact` keeps a leading space, for Clotho has such a name."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        row.filled(FILE)
-        groups.setdefault(row.exact(FILE).rstrip(), []).append(row)
+        name = row.filled(FILE)
+        groups.setdefault(row.exact(FILE).rstrip() if exact else name, []).append(row)
     return groups
 
 

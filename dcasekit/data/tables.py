@@ -131,12 +131,12 @@ def format_table(rows: Iterable[Sequence[object]], separator: str) -> str:
 
 
 def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line on which it starts."""
+    """Each row that is neither blank nor a Markdown fence, with the line on which it starts."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
     line = 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if any(cell.strip() for cell in cells) and not cells[0].startswith("```"):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -148,19 +148,19 @@ def _find_header(text: str, columns: Sequence[Column]) -> tuple[str, int, list[s
     numbered = enumerate(io.StringIO(text), 1)
     filled = ((number, line) for number, line in numbered if line.strip(SEPARATORS + ' "\n'))
     top = list(itertools.islice(filled, HEADER_WITHIN_ROWS))
-    for number, line in top:
-        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
-            cells = next(csv.reader([line[:10_000]], delimiter=separator))
-            if _is_header(cells, columns):
+    rows = [
+        (separator, number, next(csv.reader([line[:10_000]], delimiter=separator)))
+        for number, line in top
+        for separator in sorted(SEPARATORS, key=line.count, reverse=True)
+    ]
+    # Failing a whole header, one that names the first column lets us say which others it lacks.
+    needed = [column for column in columns if column.required and column.positional]
+    for wanted in needed, needed[:1]:
+        for separator, number, cells in rows:
+            names_a_clip = any(map(_AUDIO_NAME.search, cells))
+            if all(any(map(column.matches, cells)) for column in wanted) and not names_a_clip:
                 return separator, number, cells
     return _separator_without_header(text), 0, []
-
-
-def _is_header(cells: list[str], columns: Sequence[Column]) -> bool:
-    """It names every column that we need, or at least the first of several, and no clip."""
-    needed = [column for column in columns if column.required and column.positional]
-    named = [any(map(column.matches, cells)) for column in needed]
-    return all(named) or (named[0] and not any(map(_AUDIO_NAME.search, cells)) and len(cells) > 1)
 
 
 def _separator_without_header(text: str) -> str:

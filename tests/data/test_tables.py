@@ -24,6 +24,7 @@ def events(tmp_path, text):
     [
         "a.wav\t0.5\t1.25\tDog\na.wav\t2\t3\tCat\nb.wav\n",
         "filename\tonset\toffset\tevent_label\r\na.wav\t0.5\t1.25\tDog\r\na.wav\t2\t3\tCat\r\nb.wav\t\t\t",
+        "```csv\nName,mine\nfile,start,end,class\n a.wav,0.5,1.25,Dog\na.wav,2,3,Cat\nb.wav\n```\n",
         "b.wav\na.wav,0.5,1.25,Dog\na.wav,2,3,Cat\n",
         "\ufeffFile Name;Start (s);End (s);Label\na.wav;0,5;1,25;Dog\n"
         ";;;\na.wav;2;3;Cat\nb.wav;;;\n",
@@ -48,6 +49,7 @@ def test_a_table_is_the_same_however_it_was_saved(tmp_path, text):
         ("a.wav,0,5,1,25,Dog\n", "list.csv:1: '25' is one cell too many"),
         ("a.wav\t0\t1\tDog\n\nb.wav\t0\t1\tdog\n", "list.csv:3: 'dog' is also written 'Dog'"),
         ("filename,onset,offset,kind\n", "list.csv:1: no column is called 'label', among .*'kind'"),
+        ("filename\na.wav\n", "list.csv:1: no column is called 'onset'"),
         ("filename,onset,start,offset,label\n", "'onset' and 'start' could each be the onset"),
         (
             "a.wav,0,1,Dog\nfilename,onset,offset,label\n",
