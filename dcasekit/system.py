@@ -77,14 +77,15 @@ def system_givens(path: Path, overrides: Sequence[str] = ()) -> Givens:
         layers.insert(0, read_givens(files[0]))
     changes = {key: given for text in overrides for key, given in parse_override(text).items()}
     givens: Givens = {}
-    features = None
     for file, layer in zip([*files, path], [*layers, changes], strict=True):
-        features = _beside(file, layer["features"]) if "features" in layer else features
+        if named := layer.get("features"):
+            layer["features"] = Given(str(_beside(file, named)), named.origin)
         if "model" in layer and "model" in givens and layer["model"].value != givens["model"].value:
             givens = {key: each for key, each in givens.items() if not key.startswith("network.")}
         givens |= layer
-    if features:
-        givens = {f"features.{key}": given for key, given in read_givens(features).items()} | givens
+    if "features" in givens:
+        features = read_givens(Path(givens["features"].value))
+        givens = {f"features.{key}": given for key, given in features.items()} | givens
     return givens
 
 

@@ -32,7 +32,7 @@ def test_one_module_imports_kaldiio():
     "modules",
     [
         [f"cli.{name}" for name in COMMANDS],
-        ["recipe.options", "corpora.task1", "corpora.task4", "corpora.clotho", "corpora.custom"],
+        ["recipe.variables", "corpora.task1", "corpora.task4", "corpora.clotho", "corpora.custom"],
         ["features.job", "features.extract", "events.tuning", "report.page"],
         [f"{task}.{part}" for task in TASKS for part in ("settings", "decoding", "scoring")],
     ],

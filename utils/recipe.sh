@@ -2,7 +2,7 @@
 # shellcheck disable=SC2034,SC2154 # variables pass between this file, run.sh and the eval below
 #
 # What every run.sh starts with. It sets `name`, `default_system` and `options` (see
-# dcasekit/recipe/options.py), and sources this file, which parses its arguments and enters the
+# dcasekit/recipe/variables.py), and sources this file, which parses its arguments and enters the
 # work directory. From there on paths are short and relative, and these are defined:
 #
 #   $exp $fbank $config   the experiment's folder, its features' folder and its settings

@@ -26,9 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.action == "options":
-        from dcasekit.recipe.options import shell_settings
+        from dcasekit.recipe.variables import shell_variables
 
-        print(shell_settings(args.recipe, args.name, args.default_system, args.option, args.word))
+        print(shell_variables(args.recipe, args.name, args.default_system, args.option, args.word))
         return 0
     stage = Stage(args.state, args.number, args.title, args.reads, args.inputs, args.outputs)
     if args.action == "finish":

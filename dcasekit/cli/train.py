@@ -57,6 +57,9 @@ def run(args: argparse.Namespace) -> None:
     if (args.ngpu > 1 or args.nodes > 1) and not is_rank():
         command = torchrun_command(sys.argv[1:], args.ngpu, args.nodes)
         os.execvp(command[0], command)
-    with joined_world(args.ngpu > 0) as world, locked(folder) if world.leads else nullcontext():
+    with (
+        joined_world(args.ngpu > 0, folder) as world,
+        locked(folder) if world.leads else nullcontext(),
+    ):
         world.from_leader(None)  # the others wait with the leader for the lock
         build_trainer(plan, world, args.cache_gb * 2**30).run(folder)

@@ -27,13 +27,16 @@ _MARCH_SHA256 = "5e14aa71177f4c827a34c81491a00f399b66e21f851a0521c8550f32f6d13bf
 
 
 def download(folder: Path) -> None:
-    def official(commit: str, table: str, name: str, sha256: str) -> Download:
-        url = f"{_REPOSITORY}/{commit}/task4/dataset/metadata/{table}.csv"
-        return Download(url, name, f"sha256:{sha256}")
-
-    lists = [official(_FINAL, name, f"metadata/{name}.csv", s) for name, s in _SHA256.items()]
-    fetch([*lists, official(_MARCH, "test/test", MARCH_LIST, _MARCH_SHA256)], folder)
+    lists = [
+        Download(_url(_FINAL, table), f"metadata/{table}.csv", f"sha256:{checksum}")
+        for table, checksum in _SHA256.items()
+    ]
+    fetch([*lists, Download(_url(_MARCH), MARCH_LIST, f"sha256:{_MARCH_SHA256}")], folder)
     note(_audio_advice(folder).strip())
+
+
+def _url(commit: str, table: str = "test/test") -> str:
+    return f"{_REPOSITORY}/{commit}/task4/dataset/metadata/{table}.csv"
 
 
 def _audio_advice(root: Path) -> str:
@@ -74,6 +77,8 @@ def prepare(corpus: Path, march_list: str = "") -> Sets:
         march = data_dir(_timed_clips(Path(march_list or root / MARCH_LIST), folders))
         others = {*march.keys, *march.missing} - set(map(to_word, tags))
         sets |= {"test_march": march, "test_march_unseen": march.subset(others)}
+    else:
+        note(f"The report's own test list is not scored without --march-list: {_url(_MARCH)}")
     return sets
 
 

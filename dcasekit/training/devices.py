@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -33,15 +34,16 @@ def job_device(gpu: bool, job: int) -> torch.device:
 
 
 def is_rank() -> bool:
-    """Whether this process is one of those that train together."""
-    return distributed.is_torchelastic_launched()
+    """Whether this is one of several processes that torchrun or srun started to train together."""
+    tasks = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1))
+    return distributed.is_torchelastic_launched() or tasks > 1
 
 
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware, that is. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,28 @@ class World:
 
 
 @contextmanager
-def joined_world(gpu: bool) -> Iterator[World]:
-    """This process alone, or all those that torchrun started."""
-    device = open_device(gpu, int(os.environ.get("LOCAL_RANK", 0)))
+def joined_world(gpu: bool, folder: Path) -> Iterator[World]:
+    """This process alone, or all ranks. Those that srun started meet through a file in `folder`."""
     if not is_rank():
-        yield World(device)
+        yield World(open_device(gpu))
         return
+    meeting: dict[str, Any] = {}
+    if distributed.is_torchelastic_launched():
+        index = int(os.environ["LOCAL_RANK"])
+    else:
+        names = "LOCALID", "PROCID", "STEP_NUM_TASKS", "JOB_ID", "STEP_ID"
+        index, rank, size, job, step = (int(os.environ[f"SLURM_{name}"]) for name in names)
+        index %= max(1, torch.cuda.device_count())  # srun may show a task its own GPU alone
+        folder.mkdir(parents=True, exist_ok=True)
+        file = folder / f".ranks.{job}.{step}.{os.environ.get('SLURM_RESTART_COUNT', 0)}"
+        meeting = {
+            "store": distributed.FileStore(str(file), size),
+            "rank": rank,
+            "world_size": size,
+        }
+    device = open_device(gpu, index)
     # The others wait while the leader validates.
-    distributed.init_process_group("nccl" if gpu else "gloo", timeout=timedelta(hours=2))
+    distributed.init_process_group("nccl" if gpu else "gloo", timeout=timedelta(hours=2), **meeting)
     try:
         yield World(device, distributed.get_rank(), distributed.get_world_size())
     finally:

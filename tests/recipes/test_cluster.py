@@ -48,14 +48,8 @@ def weights(folder):
 
 def test_two_nodes_keep_the_same_weights_and_get_the_joined_batchs_gradient(cluster, tmp_path):
     data = tiny.data(tmp_path / "train", "captions")
-    # The command that `dcasekit train --nodes 2` runs, with another program in place of dcasekit.
-    start = write(
-        tmp_path / "start.py",
-        "import os\nfrom dcasekit.training.devices import torchrun_command\n"
-        f"words = torchrun_command(['training.ranks', '{data}', '{tmp_path}'], 0, 2)\n"
-        "words.remove('dcasekit')\nos.execvp(words[0], words)\n",
-    )
-    run(sys.executable, SLURM, "--nodes", 2, tmp_path / "log", sys.executable, start, env=cluster)
+    ranks = sys.executable, "-m", "training.ranks", data, tmp_path
+    run("srun", "--nodes=2", "--ntasks=2", *ranks, env=cluster)
     (gradient, first), (_, second) = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
     assert all(torch.equal(first[name], second[name]) for name in first)
     alone, _ = one_step(World(torch.device("cpu")), data)

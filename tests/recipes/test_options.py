@@ -4,6 +4,7 @@ import shutil
 import pytest
 from support import ROOT, recipe, run, write
 
+from dcasekit.recipe.naming import choose_system
 from dcasekit.system import TRAINING_SECTIONS, load_system
 
 
@@ -60,6 +61,20 @@ def test_folders_are_named_after_what_changed():
     assert where("--version", "v2.1", name="dcase2020_task6").startswith(
         "dcase2020_task6/work_clotho_v2_1/"
     )
+
+
+def test_each_feature_setting_has_its_own_folder(tmp_path):
+    write(tmp_path / "conf/fbank.yaml", "n_mels: 40")
+    write(tmp_path / "conf/a.yaml", "task: scenes\nmodel: crnn\nfeatures: fbank.yaml")
+    write(tmp_path / "conf/b.yaml", "base: a.yaml\nfeatures: {n_mels: 20}")
+    runs = (
+        ("a", ["seed=1"]),
+        ("b", []),
+        ("a", ["features.n_mels=20"]),
+        ("b", ["features.n_mels=40"]),
+    )
+    folders = [choose_system(tmp_path, *each, None)[2] for each in runs]
+    assert folders == ["fbank", "fbank_n_mels-20", "fbank_n_mels-20", "fbank"]
 
 
 def test_every_section_of_a_system_is_read_by_a_stage():

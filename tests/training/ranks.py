@@ -1,4 +1,4 @@
-"""Run under torchrun: `ranks.py DATA OUT` takes a step, and saves its gradient and weights."""
+"""`ranks.py DATA OUT`, as one of several ranks, takes a step and saves its gradient and weights."""
 
 import sys
 from pathlib import Path
@@ -22,5 +22,5 @@ def one_step(world, data):
 
 
 if __name__ == "__main__":
-    with joined_world(gpu=False) as world:
+    with joined_world(False, Path(sys.argv[2])) as world:
         torch.save(one_step(world, Path(sys.argv[1])), Path(sys.argv[2], f"rank{world.rank}.pt"))

@@ -1,6 +1,6 @@
 """Times dcasekit beside its peers on one core, and prints the ratios. Run it on an idle machine.
 
-. ./path.sh && python benchmarks/run.py [features] [models] [tuning] [commands]
+. ./path.sh && python benchmarks/peers.py [features] [models] [tuning] [commands]
 """
 
 import argparse
@@ -126,7 +126,7 @@ def models(folder: Path) -> Iterator[Row]:
     DataDir({"feats.scp": entries, "text": {key: key[-1] for key in entries}}).write(
         folder / "data"
     )
-    with joined_world(gpu=False) as world:
+    with joined_world(False, folder) as world:
         trainer = build_trainer(plan_training(system, [folder / "data"], None, None), world, 1e9)
         training = milliseconds(lambda: trainer.step(list(entries), 0), clips)
         runner = Runner(trainer.learner, [trainer.member.eval()], world.device)
