@@ -124,7 +124,7 @@ class Stage:
     def finish(self) -> None:
         record = Record.read(self._record_path())
         assert record, "begin() comes first"
-        # Users may delete sets and tables, and stage 0 keeps its own account of its files.
+        # Stage 0 keeps its own account of its files, and users may edit the tables of stage 1.
         files = [file for path in self.outputs for file in files_under(path)] if self.number else []
         record.files = [
             self._portable(file) for file in files if self.number > 1 or file.name == "wav.scp"

@@ -84,11 +84,8 @@ def joined_world(gpu: bool, folder: Path) -> Iterator[World]:
         index %= max(1, torch.cuda.device_count())  # srun may show a task its own GPU alone
         folder.mkdir(parents=True, exist_ok=True)
         file = folder / f".ranks.{job}.{step}.{os.environ.get('SLURM_RESTART_COUNT', 0)}"
-        meeting = {
-            "store": distributed.FileStore(str(file), size),
-            "rank": rank,
-            "world_size": size,
-        }
+        store = distributed.FileStore(str(file), size)  # type: ignore[attr-defined]
+        meeting = {"store": store, "rank": rank, "world_size": size}
     device = open_device(gpu, index)
     # The others wait while the leader validates.
     distributed.init_process_group("nccl" if gpu else "gloo", timeout=timedelta(hours=2), **meeting)
