@@ -70,7 +70,8 @@ def best_and_worst(
             {side: texts for side, value in sides.items() if (texts := _texts(value))},
         )
 
-    ends = {"Best clips": ranked[::-1][:shown], "Worst clips": ranked[:shown]}
+    worst = [name for name in ranked[:shown] if scores[name] < scores[ranked[-1]]]
+    ends = {"Best clips": ranked[::-1][:shown], "Worst clips": worst}
     return {title: [example(name) for name in names] for title, names in ends.items() if names}
 
 

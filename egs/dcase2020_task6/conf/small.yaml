@@ -4,7 +4,7 @@ features: fbank.yaml
 model: transformer
 network:
   channels: [16, 32, 64, 128]
-  units: [1, 1, 1, 1]
+  units: [1, 1, 1, 2]
   pools: [[2, 2], [2, 2], [2, 2], [4, 2]]
   gated: false
   strided_stem: true
@@ -13,14 +13,14 @@ network:
   feed_forward: 512
   encoder_layers: 0
   decoder_layers: 2
-  dropout: 0.1
+  dropout: 0.15
 vocabulary:
   units: word
   size: 1500
 objective:
   label_smoothing: 0.1
 train:
-  epochs: 30
+  epochs: 48
   batch_size: 16
   crop_frames: 400
   learning_rate: 2.0e-3
@@ -31,6 +31,7 @@ train:
   select: last
 augment:
   time_shift: true
+  stretch: 0.1
   frequency_shift: 0.02
   frequency_wrap: false
   gain_db: 4
