@@ -80,7 +80,7 @@ def _listed(table: Path, files: dict[str, Path], corpus: Path, task: str, group:
     extra = [_SPLIT, *([Column.titled(group)] if group else [])]
     field, rows, labels = _read_labels(table, task, extra)
     index, clips, lines = NameIndex(files), [], dict[str, int]()
-    for written, own in group_rows(rows).items():
+    for written, own in group_rows(rows, exact=task == "captions").items():
         is_elsewhere = is_file(corpus / written) and not Path(
             os.path.normpath(corpus / written)
         ).is_relative_to(corpus)

@@ -74,6 +74,11 @@ def test_any_number_of_captions(corpus):
     assert merged(sets, captions_of) == {name: [f"a {label}", "b", "c"] for name, label in CLIPS}
 
 
+def test_a_caption_table_may_have_a_space_before_its_names(corpus):
+    sets = prepare(corpus, "captions", "caption,file", "a {label}, {name}")
+    assert merged(sets, captions_of) == {name: [f"a {label}"] for name, label in CLIPS}
+
+
 def test_a_kaldi_directory_keeps_its_speakers_on_one_side(corpus):
     lines = {"wav.scp": "audio/{label}/{name}", "text": "{label}", "utt2spk": "s{n}"}
     for table, line in lines.items():
