@@ -22,10 +22,9 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 from dcasekit.captions.metrics import METRICS, fetch_spice_jars, measure
 from dcasekit.captions.metrics.java import java_version
 from dcasekit.captions.metrics.tokens import one_line
-from dcasekit.data.tables import FILE, Column, read_table
+from dcasekit.data.lists import CAPTIONS
+from dcasekit.data.tables import FILE, read_table
 from dcasekit.errors import UserError
-
-CAPTIONS = Column("caption", r"caption(\d+|predicted)?", many=True)
 
 References = Mapping[str, Sequence[str]]
 

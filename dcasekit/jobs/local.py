@@ -34,7 +34,9 @@ def run_locally(request: Request) -> Failures:
         with suppress(OSError):  # standard error is not a terminal
             os.environ[TERMINAL_VARIABLE] = os.ttyname(2)
 
-    most = int(request.options.get("max-jobs-run", max(1, _cores() // (request.threads or 1))))
+    most = int(
+        request.options.get("max-jobs-run", max(1, usable_cores() // (request.threads or 1)))
+    )
     signals = Signals(signal.SIGCHLD, *STOP_SIGNALS)
     lifeline = Lifeline()
     waiting = deque(request.numbers)
@@ -53,7 +55,7 @@ def run_locally(request: Request) -> Failures:
     return failures
 
 
-def _cores() -> int:
+def usable_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))  # a Slurm job or taskset may allow only some
     return os.cpu_count() or 1

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from dcasekit.cli import at_least
 from dcasekit.errors import UserError
+from dcasekit.jobs.local import usable_cores
 from dcasekit.recipe.naming import system_names
 
 STAGES = "0 download, 1 data, 2 fbank, 3 train, 4 relabel, 5 decode, 6 score, 7 pack"
@@ -138,5 +139,4 @@ def _existing(text: str) -> Path:
 
 def _cores() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(limit) if limit.isdecimal() else min(cores or 1, _MOST_DEFAULT_CORES)
+    return int(limit) if limit.isdecimal() else min(usable_cores(), _MOST_DEFAULT_CORES)
