@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from support import ROOT, needs
 
-from dcasekit.corpora.miniature import synthesise
+from dcasekit.corpora.synthetic.miniature import synthesise
 
 # One thread a process: the tests run side by side, and results don't depend on the machine.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -30,4 +30,20 @@ def corpora(tmp_path_factory) -> Path:
     folder = tmp_path_factory.mktemp("corpora") / "my $corpora (1)"
     for name in "task1a", "task1b", "task4", "clotho", "esc50":
         synthesise(name, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_ast(tmp_path_factory) -> Path:
+    """An Audio Spectrogram Transformer of width 16, with random weights and AST's patches."""
+    import torch
+    import transformers
+
+    folder = tmp_path_factory.mktemp("ast")
+    torch.manual_seed(0)
+    config = transformers.ASTConfig(
+        hidden_size=16, num_hidden_layers=1, num_attention_heads=1, intermediate_size=16
+    )
+    transformers.ASTForAudioClassification(config).save_pretrained(folder)
+    transformers.ASTFeatureExtractor().save_pretrained(folder)
     return folder

@@ -10,7 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dcasekit.corpora.miniature import synthesise
+    from dcasekit.corpora.synthetic.miniature import synthesise
 
     for name in args.corpora:
         synthesise(name, args.folder)

@@ -14,7 +14,7 @@ from dcasekit.errors import UserError
 VALIDATION_CLIPS = 1000
 UNLABELLED_SETS = ("evaluation", "leaderboard")
 
-_LOCATION = Column("identifier", "identifier")
+LOCATION = Column("identifier", "identifier")
 _DEVICE = Column("source_label", "sourcelabel")
 
 
@@ -29,7 +29,7 @@ def download(folder: Path, subtask: str = "a", unlabelled: str = "") -> None:
 
 def prepare(corpus: Path, subtask: str = "a") -> Sets:
     root = find_root(corpus, "meta.csv", [corpus_name(subtask, "development")])
-    meta = group_rows(read_table(root / "meta.csv", [FILE, SCENE, _LOCATION, _DEVICE]))
+    meta = group_rows(read_table(root / "meta.csv", [FILE, SCENE, LOCATION, _DEVICE]))
     is_mobile = len({rows[0][_DEVICE] for rows in meta.values()}) > 1
     if is_mobile != (subtask == "b"):
         raise UserError(f"{root}: this is the corpus of --subtask {'b' if is_mobile else 'a'}")
@@ -45,7 +45,7 @@ def prepare(corpus: Path, subtask: str = "a") -> Sets:
 
     def columns(name: str) -> dict[str, str]:
         row = meta[name][0]
-        return {"location": row.filled(_LOCATION), "device": row.filled(_DEVICE)}
+        return {"location": row.filled(LOCATION), "device": row.filled(_DEVICE)}
 
     # Parallel recordings share their location, so they stay together too.
     clips = listed("train")

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from recipes.quick import command, results
 
-from dcasekit.corpora.miniature import synthesise
+from dcasekit.corpora.synthetic.miniature import synthesise
 
 
 def attempt(words, log, seconds=None):

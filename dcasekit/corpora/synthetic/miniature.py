@@ -1,23 +1,27 @@
 """Miniature corpora of synthetic sounds, each laid out as the official one is distributed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from dcasekit.corpora.sounds import RATE, SOUNDS, Random, mix, save, seeded
+from dcasekit.corpora.synthetic import layouts
+from dcasekit.corpora.synthetic.casting import SCENES
+from dcasekit.corpora.synthetic.layouts import (
+    RATE,
+    Format,
+    Random,
+    SceneClip,
+    save,
+    seeded,
+    write_list,
+)
+from dcasekit.corpora.synthetic.sounds import SOUNDS, mix
 from dcasekit.corpora.task1 import UNLABELLED_SETS, corpus_name
 from dcasekit.corpora.task4 import MARCH_LIST
 from dcasekit.data.labels import Event
-from dcasekit.data.tables import format_table
-from dcasekit.errors import note
-from dcasekit.files import locked, replacing, write_text
 
-_SCENES = [
-    *("airport", "bus", "metro", "metro_station", "park", "public_square", "shopping_mall"),
-    *("street_pedestrian", "street_traffic", "tram"),
-]
 _DEVICE_FILTERS = {"a": [1.0], "b": [0.5, 0.35, 0.15], "c": [0.8, -0.4]}
 _EVENTS = {
     "bell": "Alarm_bell_ringing",
@@ -36,30 +40,15 @@ _PHRASES = {
 
 def synthesise(corpus: str, folder: Path) -> None:
     """Make what is not there yet. Every run gives the same files."""
-    with locked(folder):
-        for name, write in _parts(corpus).items():
-            if not (folder / name).exists():
-                with replacing(folder / name) as draft:
-                    write(draft)
-                note(f"Synthesised {folder / name}")
-
-
-def _parts(corpus: str) -> dict[str, Callable[[Path], None]]:
-    if corpus.startswith("task1"):
-        unlabelled = {
-            corpus_name(corpus[-1], p): partial(_unlabelled_scenes, p) for p in UNLABELLED_SETS
-        }
-        return {corpus_name(corpus[-1], "development"): partial(_task1, corpus[-1]), **unlabelled}
-    name, write = {
-        "task4": ("dcase2018_task4", _task4),
-        "clotho": ("clotho", _clotho),
-        "esc50": ("ESC-50", _esc50),
-    }[corpus]
-    return {name: write}
-
-
-def _write(path: Path, rows: Iterable[Sequence[object]], separator: str = "\t") -> None:
-    write_text(path, format_table(rows, separator))
+    writers: dict[str, Callable[[Path], None]] = {
+        "task4": _task4,
+        "clotho": _clotho,
+        "esc50": _esc50,
+    }
+    write = writers.get(corpus, partial(_task1, corpus[-1]))
+    layouts.make_once(folder / layouts.FOLDERS[corpus], write)
+    for part in () if corpus in writers else UNLABELLED_SETS:
+        layouts.make_once(folder / corpus_name(corpus[-1], part), partial(_unlabelled_scenes, part))
 
 
 def _scene(number: int, random: Random) -> np.ndarray:
@@ -70,9 +59,8 @@ def _scene(number: int, random: Random) -> np.ndarray:
 
 
 def _task1(subtask: str, root: Path) -> None:
-    meta: list[list[str]] = []
-    splits: dict[str, list[list[str]]] = {"train": [], "evaluate": []}
-    for number, scene in enumerate(_SCENES):
+    splits: dict[str, list[SceneClip]] = {"train": [], "evaluate": []}
+    for number, scene in enumerate(SCENES):
         for place in range(8 * number, 8 * number + 8):
             split = "train" if place % 8 < 6 else "evaluate"
             for segment in 2 * place, 2 * place + 1:
@@ -81,24 +69,16 @@ def _task1(subtask: str, root: Path) -> None:
                 for device in "abc" if is_parallel else "a":
                     name = f"audio/{scene}-lyon-{place}-{segment}-{device}.wav"
                     heard = np.convolve(wave, _DEVICE_FILTERS[device], "same")
-                    save(
-                        root / name,
-                        heard,
-                        *((48000, 2) if subtask == "a" else (44100, 1)),
-                        "PCM_24",
-                    )
-                    splits[split].append([name, scene])
-                    meta.append([name, scene, f"lyon-{place}", device])
-    _write(root / "meta.csv", [["filename", "scene_label", "identifier", "source_label"], *meta])
-    for split, rows in [*splits.items(), ("test", [row[:1] for row in splits["evaluate"]])]:
-        _write(root / f"evaluation_setup/fold1_{split}.txt", rows)
+                    save(root / name, heard, layouts.TASK1_FORMATS[subtask])
+                    splits[split].append(SceneClip(name, scene, f"lyon-{place}", device))
+    layouts.write_scene_lists(root, splits)
 
 
 def _unlabelled_scenes(part: str, root: Path) -> None:
     names = [f"audio/{number}.wav" for number in range(12)]
     for number, name in enumerate(names):
-        save(root / name, _scene(number % len(_SCENES), seeded(part + name)), 44100)
-    _write(root / "evaluation_setup/test.txt", [[name] for name in names])
+        save(root / name, _scene(number % len(SCENES), seeded(part + name)), Format(44100))
+    write_list(root / "evaluation_setup/test.txt", [[name] for name in names])
 
 
 def _events(sounds: Sequence[str], seconds: float, random: Random) -> list[Event]:
@@ -112,32 +92,19 @@ def _events(sounds: Sequence[str], seconds: float, random: Random) -> list[Event
 
 def _task4(root: Path) -> None:
     sizes = {"train/weak": 96, "train/unlabel_in_domain": 48, "test": 32, "eval": 32}
-    timed: dict[str, list[list[object]]] = {}
+    lists: dict[str, dict[str, list[Event]]] = {split: {} for split in sizes}
     for split, count in sizes.items():
-        timed[split], tagged = [], []
         for number in range(count):
             name = f"Y{split.removeprefix('train/')[:4]}{number:07d}_30.000_34.000.wav"
             random = seeded(name)
             events = _events(list(_EVENTS), 4, random) if number != 1 or "train" in split else []
             if number or "train" not in split:  # as in the real corpus, some clips can't be had
-                save(
-                    root / "audio" / split / name,
-                    mix(events, 4, random),
-                    44100 if number % 8 == 0 else RATE,
-                )
-            timed[split] += [[name, on, off, _EVENTS[sound]] for on, off, sound in events] or [
-                [name]
-            ]
-            tagged.append([name, ",".join(sorted(_EVENTS[event.label] for event in events))])
-        if split == "train/weak":
-            _write(root / f"metadata/{split}.csv", [["filename", "event_labels"], *tagged])
-        elif split.startswith("train"):
-            _write(root / f"metadata/{split}.csv", [["filename"], *(row[:1] for row in tagged)])
-    header = ["filename", "onset", "offset", "event_label"]
-    for split in "test", "eval":
-        _write(root / f"metadata/{split}/{split}.csv", [header, *timed[split]])
-    seen = [row for row in timed["train/weak"] if str(row[0]).startswith("Yweak0000002")]
-    _write(root / MARCH_LIST, [header, *timed["test"], *seen])
+                form = layouts.TASK4_FORMATS[number % len(layouts.TASK4_FORMATS)]
+                save(root / "audio" / split / name, mix(events, 4, random), form)
+            lists[split][name] = [event._replace(label=_EVENTS[event.label]) for event in events]
+        layouts.write_event_list(layouts.task4_list(root, split), lists[split])
+    seen = dict(list(lists["train/weak"].items())[2:3])
+    layouts.write_event_list(root / MARCH_LIST, lists["test"] | seen)
 
 
 def _captions(sounds: Sequence[str], random: Random) -> list[str]:
@@ -149,7 +116,6 @@ def _captions(sounds: Sequence[str], random: Random) -> list[str]:
 
 
 def _clotho(root: Path) -> None:
-    header = ["file_name", *(f"caption_{number}" for number in range(1, 6))]
     awkward = [
         " {} take.wav",
         "{}, take #2 (loud) & [dry].wav",
@@ -158,7 +124,7 @@ def _clotho(root: Path) -> None:
         "{}.2.wav",
     ]
     for split, count in ("development", 120), ("evaluation", 24), ("test", 8):
-        rows = []
+        captions = {}
         for number in range(count):
             name = f"{split}_{number:04d}.wav"
             if split != "test" and number < len(awkward):
@@ -166,16 +132,13 @@ def _clotho(root: Path) -> None:
             random = seeded(name)
             seconds = random.uniform(2, 4)
             events = _events(list(_PHRASES), seconds, random)
-            save(root / split / name, mix(events, seconds, random), 44100)
-            rows.append([name, *_captions([event.label for event in events], random)])
+            save(root / split / name, mix(events, seconds, random), layouts.CLOTHO_FORMAT)
+            captions[name] = _captions([event.label for event in events], random)
         if split == "test":
-            _write(
-                root / "clotho_metadata_test.csv",
-                [["file_name", "license"], *([r[0], "CC0"] for r in rows)],
-                ";",
-            )
+            rows = [("file_name", "license"), *((name, "CC0") for name in captions)]
+            write_list(root / "clotho_metadata_test.csv", rows, ";")
         else:
-            _write(root / f"clotho_captions_{split}.csv", [header, *rows], ",")
+            layouts.write_caption_list(layouts.caption_list(root, split), captions)
 
 
 def _esc50(root: Path) -> None:
@@ -184,6 +147,6 @@ def _esc50(root: Path) -> None:
         for target, sound in enumerate(list(SOUNDS)[:5]):
             for take in "ABCD":
                 name = f"{fold}-{100 + target}-{take}-{target}.wav"
-                save(root / "audio" / name, _scene(target, seeded(name)), RATE)
+                save(root / "audio" / name, _scene(target, seeded(name)), Format(RATE))
                 rows.append([name, fold, target, sound])
-    _write(root / "meta/esc50.csv", rows, ",")
+    write_list(root / "meta/esc50.csv", rows, ",")

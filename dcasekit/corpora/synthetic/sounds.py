@@ -1,23 +1,11 @@
 """Synthetic sounds that a small model tells apart in seconds, for the miniature corpora."""
 
-import zlib
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 import numpy as np
-import soundfile
-import soxr
 
+from dcasekit.corpora.synthetic.layouts import RATE, Random, Wave
 from dcasekit.data.labels import Event
-
-RATE = 16000
-
-Wave = np.ndarray
-Random = np.random.Generator
-
-
-def seeded(name: str) -> Random:
-    return np.random.default_rng(zlib.crc32(name.encode()))
 
 
 def _tone(pitch: Wave, harmonics: int = 1) -> Wave:
@@ -53,9 +41,3 @@ def mix(events: Iterable[Event], seconds: float, random: Random) -> Wave:
         sound = SOUNDS[label](np.arange(len(part)) / RATE, random.uniform(0.92, 1.08), random)
         part += random.uniform(0.02, 0.08) * sound / sound.std()
     return wave
-
-
-def save(path: Path, wave: Wave, rate: int, channels: int = 1, subtype: str = "PCM_16") -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    samples = soxr.resample(wave, RATE, rate).clip(-1, 1)
-    soundfile.write(path, np.repeat(samples[:, None], channels, axis=1), rate, subtype)

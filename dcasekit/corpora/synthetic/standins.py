@@ -1,0 +1,153 @@
+"""Stand-in corpora: the official names, labels, times and captions over audio mixed from ESC-50.
+
+Training and test clips never share a recording, and neither do Task 4's `test` and `eval`.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from dcasekit.corpora.clips import find_root
+from dcasekit.corpora.synthetic import layouts
+from dcasekit.corpora.synthetic.casting import EVENTS, MENTIONS, SCENES
+from dcasekit.corpora.synthetic.layouts import SceneClip, seeded
+from dcasekit.corpora.synthetic.recordings import Recordings, Spans
+from dcasekit.corpora.task1 import LOCATION
+from dcasekit.data import lists
+from dcasekit.data.labels import Event
+from dcasekit.data.tables import FILE, Column, Row, read_table
+
+Renders = Iterator[Callable[[], None]]  # each writes one clip
+
+# A name becomes a path, so it is held to the official pattern, which no other folder fits.
+_SCENE_NAME, _EVENT_NAME = r"audio/[\w-]+-a\.wav", r"Y[\w-]+_\d{1,4}\.\d+_\d{1,4}\.\d+\.wav"
+_CAPTIONED_NAME = r"[^/\\]+\.wav"
+
+
+@dataclass(frozen=True)
+class StandIn:
+    corpus: str
+    official: Path  # the corpus's lists, as distributed
+    esc50: Path
+    scale: float = 0.25  # the share of the long lists. The short ones get four times it
+    test_fold: int = 4
+
+    def make(self, folder: Path, threads: int) -> None:
+        """Every run gives the same files."""
+        plan = {"task4": self._task4, "clotho": self._clotho}.get(self.corpus, self._task1)
+
+        def write(root: Path) -> None:
+            renders = list(plan(root))
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(lambda render: render(), renders))
+
+        layouts.make_once(folder / layouts.FOLDERS[self.corpus], write)
+
+    def _recordings(self, for_training: bool) -> Recordings:
+        training = [fold for fold in (1, 2, 3) if fold != self.test_fold]
+        return Recordings(self.esc50, training if for_training else [self.test_fold])
+
+    def _sample(self, names: Iterable[str], times: int = 1) -> list[str]:
+        """A larger scale keeps all that a smaller one does."""
+        return [name for name in names if seeded("keep" + name).random() < times * self.scale]
+
+    def _task1(self, root: Path) -> Renders:
+        """Both subtasks are made from the lists of subtask a."""
+        official = find_root(self.official, "meta.csv", [layouts.FOLDERS["task1a"]])
+        meta = read_table(official / "meta.csv", [FILE, lists.SCENE, LOCATION])
+        places = {row[FILE]: row[LOCATION] for row in meta}
+        splits: dict[str, list[SceneClip]] = {"train": [], "evaluate": []}
+        for split, parallel in ("train", 0.09), ("evaluate", 0.3):
+            rows = read_table(official / f"evaluation_setup/fold1_{split}.txt", [FILE, lists.SCENE])
+            _check(rows, _SCENE_NAME, lists.SCENE, SCENES)
+            recordings, scenes = self._recordings(split == "train"), lists.scenes_in(rows)
+            for name in self._sample(each for each in scenes if each in places):
+                is_parallel = self.corpus == "task1b" and seeded("bc" + name).random() < parallel
+                for device in "abc" if is_parallel else "a":
+                    heard = name.replace("-a.wav", f"-{device}.wav")
+                    splits[split].append(SceneClip(heard, scenes[name], places[name], device))
+                    yield partial(
+                        recordings.render_scene, root / heard, scenes[name], self.corpus[-1]
+                    )
+        layouts.write_scene_lists(root, splits)
+
+    def _task4(self, root: Path) -> Renders:
+        official = find_root(self.official, "metadata/train/weak.csv", ["dataset", "task4/dataset"])
+        timings = defaultdict(list)  # training clips borrow the times of `test`
+        for split, fold in ("test", 3), ("eval", self.test_fold):
+            rows = lists.read_event_rows(layouts.task4_list(official, split))
+            _check(rows, _EVENT_NAME, lists.EVENT, EVENTS)
+            recordings, clips = Recordings(self.esc50, [fold]), lists.events_in(rows)
+            layouts.write_event_list(layouts.task4_list(root, split), clips)
+            for name, events in clips.items():
+                yield partial(
+                    recordings.render_events, root / "audio" / split / name, _tracks(events)
+                )
+                for label, spans in _tracks(events).items() if split == "test" else ():
+                    timings[label].append(spans)
+
+        rows = read_table(layouts.task4_list(official, "train/weak"), [FILE, lists.TAGS])
+        _check(rows, _EVENT_NAME, lists.TAGS, timings)
+        tags = lists.tags_in(rows)
+        pool = read_table(layouts.task4_list(official, "train/unlabel_in_domain"), [FILE])
+        _check(pool, _EVENT_NAME)
+        tag_sets = list(tags.values())
+        # The unlabelled clips bring recordings that the labelled ones lack.
+        for split, folds, names in (
+            ("train/weak", [1], self._sample(tags, 4)),
+            ("train/unlabel_in_domain", [1, 2], self._sample(row[FILE] for row in pool)),
+        ):
+            listed = {name: [Event(0, 0, tag) for tag in tags.get(name, [])] for name in names}
+            layouts.write_event_list(layouts.task4_list(root, split), listed)
+            recordings = Recordings(self.esc50, folds)
+            for name in names:
+                random = seeded("tags" + name)
+                if random.random() < 0.02:
+                    continue  # as with the real corpus, some listed clips can't be had
+                is_weak = split == "train/weak"
+                labels = tags[name] if is_weak else tag_sets[random.integers(len(tag_sets))]
+                tracks = {c: timings[c][random.integers(len(timings[c]))] for c in labels}
+                yield partial(recordings.render_events, root / "audio" / split / name, tracks)
+
+    def _clotho(self, root: Path) -> Renders:
+        official = find_root(self.official, "clotho_captions_development.csv", ["clotho_csv_files"])
+        for split in "development", "evaluation":
+            rows = read_table(layouts.caption_list(official, split), [FILE, lists.CAPTIONS])
+            _check(rows, _CAPTIONED_NAME)
+            recordings, captions = self._recordings(split == "development"), lists.captions_in(rows)
+            heard = {name: _mentioned(captions[name]) for name in self._sample(captions, 4)}
+            kept = {name: captions[name] for name, categories in heard.items() if categories}
+            layouts.write_caption_list(layouts.caption_list(root, split), kept)
+            for name in kept:
+                yield partial(recordings.render_caption, root / split / name, heard[name])
+
+
+def _check(
+    rows: Iterable[Row], pattern: str, column: Column | None = None, known: Iterable[str] = ()
+) -> None:
+    for row in rows:
+        if not re.fullmatch(pattern, row[FILE]):
+            raise row.error(f"{row[FILE]!r} is not named as the official list's clips are")
+        labels = re.findall(r"[^,;\s]+", ",".join(row.every(column))) if column else []
+        for label in set(labels).difference(known):
+            raise row.error(f"{label!r} is not a label of the official list")
+
+
+def _tracks(events: Iterable[Event]) -> dict[str, Spans]:
+    tracks = defaultdict(list)
+    for onset, offset, label in events:
+        tracks[label].append((onset, offset))
+    return dict(tracks)
+
+
+def _mentioned(captions: Sequence[str]) -> list[str]:
+    """The categories that at least two of the captions speak of."""
+    return [
+        category
+        for category, words in MENTIONS.items()
+        if sum(bool(re.search(rf"\b({words})\b", each.lower())) for each in captions) >= 2
+    ]
