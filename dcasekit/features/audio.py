@@ -86,15 +86,30 @@ def _mono_blocks(audio: soundfile.SoundFile, source: Source) -> Iterator[Samples
 def _read_mono(audio: soundfile.SoundFile, frames: int) -> Samples:
     if audio.subtype == "PCM_16":  # numpy converts these several times faster than libsndfile
         channels, scale = audio.read(frames, "int16", always_2d=True).T, 2.0**-15
+    elif audio.subtype == "PCM_24" and audio.format in ("WAV", "WAVEX") and audio.endian != "BIG":
+        channels, scale = _read_24_bits(audio, frames), 2.0**-23
     else:
         channels, scale = audio.read(frames, "float32", always_2d=True).T, 1.0
     mono = channels[0].astype(np.float32)
     for channel in channels[1:]:  # `mean` is slow along so short an axis
-        mono += channel
+        np.add(mono, channel, out=mono, dtype=np.float32)
     mono *= scale
     if len(channels) > 1:
         mono /= len(channels)
     return mono
+
+
+def _read_24_bits(audio: soundfile.SoundFile, frames: int) -> list[NDArray[np.int32]]:
+    """Task 1's format, which takes libsndfile as long to convert as all else takes together."""
+    size = 3 * audio.channels
+    raw = np.zeros(4 + size * (frames + 1), np.uint8)
+    read = soundfile._snd.sf_read_raw(
+        audio._file, soundfile._ffi.from_buffer(raw[1:]), size * frames
+    )
+    # Each word is a sample and the byte before it, which the shift drops.
+    return [
+        np.ndarray(read // size, "<i4", raw, first, (size,)) >> 8 for first in range(0, size, 3)
+    ]
 
 
 def _resample(blocks: Iterator[Samples], source_rate: int, rate: int) -> Iterator[Samples]:

@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from dcasekit.data.ark import Matrix
 from dcasekit.data.sources import Source
@@ -14,6 +15,9 @@ from dcasekit.files import cache_folder, digest, replacing
 _SAMPLES_AT_ONCE = 2**15  # a pass over this many stays in the processor's cache
 _SAMPLES_HELD = 2**21  # a longer recording is worked off as it is read
 _BANDS_AT_ONCE = 16
+# In single precision, a band this far below its frame's level can be 0.001 off librosa's log.
+_FAINT = 1.5e-3
+_PROBE_EVERY = 24
 
 
 def filter_bank(settings: FeatureSettings) -> Matrix:
@@ -43,10 +47,12 @@ class LogMel:
         shape = np.hanning if settings.window == "hann" else np.hamming
         window = shape(length) if settings.symmetric else shape(length + 1)[:-1]
         margin = settings.n_fft - length
-        self._window = np.pad(window, (margin // 2, margin - margin // 2))
+        # numpy stays in single precision only if it normalises, which the window undoes.
+        self._window = np.pad(window, (margin // 2, margin - margin // 2)) * settings.n_fft
         # A few neighbouring filters span few bins, so most of the bank's zeros are skipped.
         self._filters = []
         bank = filter_bank(settings)
+        self._faint = bank.sum(axis=1) * (_FAINT / settings.n_fft) ** settings.power
         for first in range(0, settings.n_mels, _BANDS_AT_ONCE):
             bands = slice(first, first + _BANDS_AT_ONCE)
             used = np.flatnonzero(bank[bands].any(axis=0))
@@ -76,17 +82,32 @@ class LogMel:
 
     def _frames(self, samples: Samples) -> Matrix:
         frames = sliding_window_view(samples, self.settings.n_fft)[:: self.settings.hop_length]
-        spectrum = np.empty((len(frames), self.settings.n_fft // 2 + 1), np.float32)
-        mel = np.empty((len(frames), self.settings.n_mels), np.float32)
-        step = max(1, _SAMPLES_AT_ONCE // self.settings.n_fft)
         with np.errstate(all="ignore"):  # the caller reports what is not finite
-            for first in range(0, len(frames), step):
-                # In double precision, as in librosa: single precision is 1% off in quiet bands.
-                transform = np.fft.rfft(frames[first : first + step] * self._window)
-                np.abs(transform.astype(np.complex64), out=spectrum[first : first + step])
-            if self.settings.power == 2:
-                np.square(spectrum, out=spectrum)
-            for bands, bins, weights in self._filters:
-                np.matmul(spectrum[:, bins], weights, out=mel[:, bands])
-            mel += self.settings.floor
+            # Single precision is twice as fast, unless most frames have to be done again.
+            is_hopeless = self._mel(frames[::_PROBE_EVERY], np.float32)[1].mean() > 0.5
+            mel, has_faint = self._mel(frames, np.float64 if is_hopeless else np.float32)
+            if not is_hopeless and has_faint.any():
+                mel[has_faint] = self._mel(frames[has_faint], np.float64)[0]
             return np.log(mel, out=mel)
+
+    def _mel(
+        self, frames: Matrix, precision: type[np.floating]
+    ) -> tuple[Matrix, NDArray[np.bool_]]:
+        """The bands with the floor added, and which frames have a faint one."""
+        size, power = self.settings.n_fft, self.settings.power
+        spectrum = np.empty((len(frames), size // 2 + 1), np.float32)
+        energies, window = np.empty(len(frames), np.float32), self._window.astype(precision)
+        step = max(1, _SAMPLES_AT_ONCE // size)
+        for first in range(0, len(frames), step):
+            part = slice(first, first + step)
+            windowed = frames[part] * window
+            energies[part] = np.vecdot(windowed, windowed)
+            transform = np.fft.rfft(windowed, norm="forward").astype(np.complex64, copy=False)
+            np.abs(transform, out=spectrum[part])
+        if power == 2:
+            np.square(spectrum, out=spectrum)
+        mel = np.empty((len(frames), self.settings.n_mels), np.float32)
+        for bands, bins, weights in self._filters:
+            np.matmul(spectrum[:, bins], weights, out=mel[:, bands])
+        mel += self.settings.floor
+        return mel, (mel < energies[:, None] ** (power / 2) * self._faint).any(axis=1)

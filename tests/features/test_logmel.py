@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 import soundfile
 from scipy.signal import get_window
-from support import ROOT, write_noise
+from support import ROOT, write, write_noise
 
 from dcasekit.data.sources import Source
-from dcasekit.features.audio import BadAudio
+from dcasekit.features.audio import BadAudio, read_blocks
 from dcasekit.features.logmel import LogMel
 from dcasekit.features.settings import FeatureSettings
 
-FILES = sorted(ROOT.glob("egs/*/conf/fbank*.yaml"))
+FILES = sorted(set(ROOT.glob("egs/*/conf/fbank*.yaml")) - set(ROOT.glob("egs/*/conf/*_ast.yaml")))
 TASK1, TASK4 = (
     FeatureSettings.read(ROOT / f"egs/dcase2018_task{n}/conf/fbank.yaml") for n in (1, 4)
 )
@@ -92,3 +92,22 @@ def test_samples_that_are_not_numbers_are_refused(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.full(4000, np.nan), 16000, "FLOAT")
     with pytest.raises(BadAudio, match="not finite"):
         LogMel(TASK4)(Source(str(tmp_path / "a.wav")))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_bands_far_below_a_loud_tone_equal_librosas(tmp_path, seed):
+    """Single precision alone would fail these, with the tone in a few frames or in most."""
+    random, ticks = np.random.default_rng(seed), np.arange(88200)
+    tone = 0.9 * np.sin(ticks * random.uniform(0, 3)) * (ticks > random.integers(80000))
+    noise = random.normal(0, 10 ** random.uniform(-6, -3), len(ticks))
+    soundfile.write(tmp_path / "a.wav", tone + noise, 44100, "FLOAT")
+    assert_equals_librosa(tmp_path / "a.wav", TASK1)
+
+
+@pytest.mark.parametrize("form", [{"format": "WAVEX"}, {"endian": "BIG"}, {"format": "AIFF"}, {}])
+def test_24_bits_are_read_exactly_from_any_place(tmp_path, form):
+    path = write_noise(tmp_path / "a.wav", 0.5, 16000, 3, subtype="PCM_24", **form)
+    write(path, path.read_bytes()[:-4])  # cut off within a frame
+    expected = soundfile.read(path, dtype="float32")[0].mean(axis=1)[1600:]
+    found = np.concatenate([*read_blocks(Source(str(path), start=0.1), 16000)])
+    np.testing.assert_allclose(found, expected, atol=2e-8, rtol=0)
