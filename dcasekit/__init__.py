@@ -9,8 +9,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 
-def load(folder: str | os.PathLike[str], gpu: bool = False) -> "Predictor":
+def load(folder: str | os.PathLike[str], gpu: bool = False, float32: bool = False) -> "Predictor":
     """Open a `model/` folder: `dcasekit.load("exp/small/model").predict("kitchen.wav")`."""
     from dcasekit.prediction import Predictor  # it imports torch
 
-    return Predictor(folder, gpu)
+    return Predictor(folder, gpu, float32)

@@ -1,5 +1,6 @@
 """YAML files and `key=value` overrides, checked against dataclasses of typed settings."""
 
+import copy
 import dataclasses
 import json
 import reprlib
@@ -30,6 +31,21 @@ Width = Annotated[int, Range(1, 2**14)]
 WidthOrZero = Annotated[int, Range(0, 2**14)]
 Share = Annotated[float, Range(0, 1)]
 Amount = Annotated[float, Range(0, 10**6)]
+
+
+def optional(default: T) -> T:
+    """A setting that is stored only when it is used, so adding one makes no finished work stale."""
+    return dataclasses.field(default=default, metadata={"optional": True})
+
+
+def stored(settings: Any) -> dict[str, Any]:
+    """A dataclass as dictionaries, without the `optional` settings that have their defaults."""
+    values = ((field, getattr(settings, field.name)) for field in dataclasses.fields(settings))
+    return {
+        field.name: stored(value) if dataclasses.is_dataclass(value) else copy.deepcopy(value)
+        for field, value in values
+        if not field.metadata or value != field.default
+    }
 
 
 @dataclass(frozen=True)
@@ -83,7 +99,7 @@ def parse_override(text: str) -> Givens:
 
 
 def givens_of(values: dict[str, Any], origin: object) -> Givens:
-    """The inverse of `dataclasses.asdict`, for settings that were stored."""
+    """The inverse of `stored`."""
     return {key: Given(value, str(origin)) for key, value in flat(values).items()}
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from dcasekit.errors import UserError, suggestion
 from dcasekit.features.settings import FeatureSettings
-from dcasekit.settings import Given, Givens, Range, build, parse_override, read_givens
+from dcasekit.settings import Given, Givens, Range, build, parse_override, read_givens, stored
 from dcasekit.tasks import TASKS, task_module
 from dcasekit.training.settings import AugmentSettings, RelabelSettings, TrainSettings
 
@@ -43,8 +43,14 @@ class System:
     train: TrainSettings
     augment: AugmentSettings
 
+    def __post_init__(self) -> None:
+        spectral = ("noise", "frequency_shift", "gain_db", "response_db", "overlay")
+        for name in spectral if self.features.encoder else ():
+            if getattr(self.augment, name):
+                raise ValueError(f"augment.{name} is for log-mel features, and not for embeddings")
+
     def as_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return stored(self)
 
     @property
     def class_name(self) -> str:
@@ -101,7 +107,7 @@ def build_system(givens: Givens, source: object) -> System:
     system: System = build(module.Settings, sections | {"task": Given(name, task.origin)}, source)
     if system.model in module.NETWORKS:
         network: Any = build(module.NETWORKS[system.model].settings, givens, source, "network.")
-        return dataclasses.replace(system, network=dataclasses.asdict(network))
+        return dataclasses.replace(system, network=stored(network))
     # A stored model names its class, so the name must not reach a script such as pip.__main__.
     is_class = re.fullmatch(r"([^\W\d_]\w*\.)+[^\W\d_]\w*", system.model)
     if not is_class or system.model.partition(".")[0] in sys.stdlib_module_names:

@@ -2,14 +2,14 @@
 
 import importlib
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from dcasekit.errors import UserError, suggestion
 
 TASKS = ("scenes", "events", "captions")
 
 
-def task_module(task: str, part: Literal["settings", "learning", "decoding", "scoring"]) -> Any:
+def task_module(task: str, part: str) -> Any:
     """One of the modules that every task has. Only `learning` imports torch.
 
     settings   `Settings`, a `System`, and `NETWORKS`, the built-in models
@@ -18,6 +18,8 @@ def task_module(task: str, part: Literal["settings", "learning", "decoding", "sc
     scoring    `pair(reference, hypothesis)`, `score(pairs)`, `tables(scores)`, `remarks(scores)`,
                `HEADLINES`, `show(figure)`, and `clip_statistics(pairs, scores)`: [clips, 2, cells]
                of numerators and denominators, whose sums' mean ratio is the headline figure
+
+    Events also have `tuning` and `frame_scores`.
     """
     return importlib.import_module(f"dcasekit.{task}.{part}")
 

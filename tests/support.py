@@ -1,5 +1,6 @@
 """Helpers that tests of several packages use."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -53,3 +54,26 @@ def write_noise(path, seconds=1.0, rate=16000, channels=1, seed=0, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)
     return path
+
+
+def reference_psds(scores, events, seconds):
+    """By sed_scores_eval, from a folder of frame scores or from each clip's columns."""
+    needs(
+        importlib.util.find_spec("sed_scores_eval"),
+        "sed_scores_eval, of the extra `peers`, is absent",
+    )
+    import pandas
+    from sed_scores_eval.intersection_based import psds
+
+    if isinstance(scores, dict):
+        scores = {name: pandas.DataFrame(columns) for name, columns in scores.items()}
+    scenarios = {
+        "psds_1": {"dtc_threshold": 0.7, "gtc_threshold": 0.7},
+        "psds_2": {
+            "dtc_threshold": 0.1,
+            "gtc_threshold": 0.1,
+            "cttc_threshold": 0.3,
+            "alpha_ct": 0.5,
+        },
+    }
+    return {k: psds(scores, events, seconds, alpha_st=1, **own)[0] for k, own in scenarios.items()}

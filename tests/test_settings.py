@@ -2,6 +2,7 @@ import pytest
 from support import ROOT, write
 
 from dcasekit.errors import UserError
+from dcasekit.recipe.naming import choose_system
 from dcasekit.system import load_system
 
 SYSTEM = "task: events\nmodel: crnn\nfeatures: fbank.yaml\ntrain:\n  epochs: 7\n"
@@ -74,3 +75,14 @@ def test_a_bad_setting_is_named_with_its_line(tmp_path, extra, message):
 def test_a_model_is_built_in_or_a_class_outside_the_standard_library(tmp_path, model):
     with pytest.raises(UserError, match="neither built in nor a class"):
         load(tmp_path, SYSTEM, f"model={model}")
+
+
+def test_an_optional_setting_is_stored_only_when_it_is_used(tmp_path):
+    assert "weight_average" not in load(tmp_path, SYSTEM).as_dict()["train"]
+    used = load(tmp_path, SYSTEM, "train.weight_average=0.9")
+    assert used.as_dict()["train"]["weight_average"] == 0.9
+
+
+def test_turning_an_optional_setting_off_names_another_experiment():
+    recipe = ROOT / "egs/dcase2018_task4"
+    assert choose_system(recipe, "best", ["train.unlabelled_clips=0"], None)[1] != "best"

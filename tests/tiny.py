@@ -65,6 +65,6 @@ def data(folder, task, clips=12, seed=0, frames=lambda number: 20):
     return folder
 
 
-def trainer(system, train, valid=None, after=None, cache_bytes=1e9):
-    plan = plan_training(system, [train], valid, after)
+def trainer(system, train, valid=None, after=None, cache_bytes=1e9, unlabelled=None):
+    plan = plan_training(system, [train], valid, after, unlabelled)
     return build_trainer(plan, World(open_device(False)), cache_bytes)

@@ -32,7 +32,7 @@ for _each in "$@"; do _arguments+=("--word=$_each"); done
 _settings=$(dcasekit recipe options "${_arguments[@]}")
 # These are named for shellcheck, which cannot see into the eval.
 work='' exp='' fbank='' corpus='' rounds='' nj='' feature_cmd='' official='' submission=''
-subtask='' unlabelled='' version='' without='' task='' group=''
+subtask='' unlabelled='' version='' without='' task='' group='' has_teacher=''
 eval "$_settings"
 config=$exp/system.yaml
 if $_where; then

@@ -3,15 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dcasekit.captions.consensus import consensus, rarities
 from dcasekit.captions.decoding import decode
 from dcasekit.captions.metrics import quick_cider
-from dcasekit.captions.search import Step, beam_search
+from dcasekit.captions.search import Step, beam_search, sample
 from dcasekit.captions.settings import Search, Settings
 from dcasekit.captions.vocabulary import END, PAD, START, train_vocabulary, vocabulary_from
 from dcasekit.data.ark import Matrix
@@ -61,15 +63,30 @@ class Learner(learner.Learner[Settings]):
             for rows, captions in zip(tokens, clips, strict=True):
                 for row, caption in zip(rows, captions, strict=False):
                     row[: len(caption)] = caption
-            return {"tokens": torch.from_numpy(tokens)}
+            targets = {"tokens": torch.from_numpy(tokens)}
+            if self.system.network.get("keywords"):  # as labels, so that mixup mixes them
+                used = targets["tokens"].flatten(1)
+                targets["labels"] = torch.zeros(len(keys), self.outputs).scatter_(1, used, 1)
+                targets["labels"][:, : END + 1] = 0
+            return targets
 
         return of_batch
 
-    def loss(self, member: Member, batch: Batch) -> Tensor:
-        """A clip is encoded once for all of its captions."""
+    def loss(self, member: Member, batch: Batch, done: float) -> Tensor:
+        """A clip is encoded once for its keywords and all of its captions."""
         assert batch.tokens is not None
         memory, mask = member.network.encode(member.standardise(batch.features), batch.lengths)
-        given, wanted = batch.tokens[..., :-1], batch.tokens[..., 1:]
+        if batch.labels is None:
+            return self._caption_loss(member, memory, mask, batch.tokens)
+        logits = self.checked(member.network.keywords(memory, mask), *batch.labels.shape)
+        loss = functional.binary_cross_entropy_with_logits(logits, batch.labels, reduction="sum")
+        loss = loss / batch.labels.sum().clamp(min=1)  # for each word, as the captions' loss is
+        if done < self.system.objective.pretraining:
+            return loss
+        return loss + self._caption_loss(member, memory, mask, batch.tokens)
+
+    def _caption_loss(self, member: Member, memory: Tensor, mask: Tensor, tokens: Tensor) -> Tensor:
+        given, wanted = tokens[..., :-1], tokens[..., 1:]
         logits = self.checked(
             member.network.decode(memory, mask, given), *given.shape, self.outputs
         )
@@ -83,16 +100,17 @@ class Learner(learner.Learner[Settings]):
         return (losses.view(len(wanted), -1).sum(dim=1) / (wanted != PAD).sum(dim=(1, 2))).mean()
 
     def infer(self, members: Sequence[Member], batch: Batch) -> list[Matrix]:
-        steps = [_stepper(member, batch) for member in members]
-
-        def averaged(tokens: Tensor, parents: Tensor) -> Tensor:
-            each = torch.stack([step(tokens, parents).float().log_softmax(dim=2) for step in steps])
-            return each[0] if len(steps) == 1 else each.logsumexp(dim=0) - math.log(len(steps))
-
-        found = beam_search(
-            averaged, len(batch.features), self.system.decode, batch.features.device
-        )
-        return [np.array([tokens], np.float32) for tokens in found]
+        encoded = [
+            (each.network, *each.network.encode(each.standardise(batch.features), batch.lengths))
+            for each in members
+        ]
+        search = len(batch.features), self.system.decode, batch.features.device
+        found = beam_search(_averaged_step(encoded), *search)
+        if self.system.decode.samples:
+            rarity = rarities(vocabulary_from(self.card.vocabulary).log_probabilities)
+            drawn = sample(_averaged_step(encoded), *search)
+            found = [[consensus(*own, rarity)] for own in zip(found, drawn, strict=True)]
+        return [np.array(captions[:1], np.float32) for captions in found]
 
     def join(self, outputs: Sequence[Matrix], starts: Sequence[int]) -> Matrix:
         """The window's caption whose words the other windows use most."""
@@ -109,9 +127,17 @@ class Learner(learner.Learner[Settings]):
         return cider
 
 
-def _stepper(member: Member, batch: Batch) -> Step:
-    network = member.network
-    memory, mask = network.encode(member.standardise(batch.features), batch.lengths)
+def _averaged_step(encoded: Sequence[tuple[Any, Tensor, Tensor]]) -> Step:
+    steps = [_stepper(*each) for each in encoded]
+
+    def averaged(tokens: Tensor, parents: Tensor) -> Tensor:
+        each = [step(tokens, parents).float().log_softmax(dim=2) for step in steps]
+        return each[0] if len(each) == 1 else torch.stack(each).logsumexp(0) - math.log(len(each))
+
+    return averaged
+
+
+def _stepper(network: Any, memory: Tensor, mask: Tensor) -> Step:
     if hasattr(network, "stepper"):
         return network.stepper(memory, mask)
     return lambda tokens, parents: network.decode(memory, mask, tokens)[:, :, -1]

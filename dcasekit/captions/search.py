@@ -1,4 +1,4 @@
-"""Batched beam search. With a beam of one it is greedy decoding."""
+"""Batched beam search and sampling. With a beam of one the search is greedy decoding."""
 
 import math
 from collections.abc import Callable
@@ -13,10 +13,11 @@ from dcasekit.captions.vocabulary import END, PAD, START, UNKNOWN
 # [clips, beam, vocabulary]. The second argument, [clips * beam], gives for each row the row of
 # the previous call that it continues, which is what a cache must follow.
 Step = Callable[[Tensor, Tensor], Tensor]
+Captions = list[list[int]]  # without START and END
 
 
-def beam_search(step: Step, clips: int, settings: Search, device: torch.device) -> list[list[int]]:
-    """Each clip's best tokens, without START and END.
+def beam_search(step: Step, clips: int, settings: Search, device: torch.device) -> list[Captions]:
+    """Each clip's captions, the best first.
 
     A clip's search ends when `beam` captions have ended, whatever the other clips do.
     """
@@ -43,7 +44,23 @@ def beam_search(step: Step, clips: int, settings: Search, device: torch.device) 
         scores = scores.masked_fill((latest == END) | is_over[:, None], -math.inf)
         if not scores.isfinite().any():
             break
-    return [max(captions, default=(0.0, [UNKNOWN]))[1] for captions in ended]
+    return [[each for _, each in sorted(own, reverse=True)] or [[UNKNOWN]] for own in ended]
+
+
+def sample(step: Step, clips: int, settings: Search, device: torch.device) -> list[Captions]:
+    """Every clip gets the same random numbers, so that its captions do not depend on its batch."""
+    random = torch.Generator().manual_seed(0)
+    tokens = torch.full((clips, settings.samples, 1), START, device=device)
+    rows = torch.arange(clips * settings.samples, device=device)
+    while not (tokens == END).any(dim=2).all():
+        logits = step(tokens, rows) / settings.temperature
+        _forbid(logits, tokens, settings)
+        bounds = logits.softmax(dim=2).cumsum(dim=2)
+        draws = 1 - torch.rand(settings.samples, 1, generator=random).to(device)
+        latest = torch.searchsorted(bounds, draws * bounds[..., -1:])
+        # Where every token is forbidden or not a number, the caption ends.
+        tokens = torch.cat([tokens, latest.where(bounds[..., -1:] > 0, END)], dim=2)
+    return [[row[1 : row.index(END)] or [UNKNOWN] for row in own] for own in tokens.tolist()]
 
 
 def _forbid(totals: Tensor, tokens: Tensor, settings: Search) -> None:

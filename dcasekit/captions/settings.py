@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from dcasekit.nn.settings import ConvSettings
-from dcasekit.settings import Range, Share, Width, WidthOrZero
+from dcasekit.settings import Range, Share, Width, WidthOrZero, optional
 from dcasekit.system import BuiltIn, System
 
 
@@ -21,6 +21,7 @@ class TransformerSettings(ConvSettings):
     encoder_layers: WidthOrZero = 6
     decoder_layers: Width = 6
     dropout: Share = 0.1
+    keywords: bool = optional(False)  # a layer that tells from the encoder which words will come
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,6 +53,8 @@ class VocabularySettings:
 @dataclass(frozen=True)
 class Objective:
     label_smoothing: Share = 0.1
+    # For a network with `keywords`: the share of the steps that train the encoder on them alone.
+    pretraining: Share = optional(0.0)
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Search:
     length_penalty: Annotated[float, Range(0, 10)] = 1.0  # scores are divided by length ** this
     no_repeat: Annotated[int, Range(0, 100)] = 3  # no n-gram of this size comes twice; 0: any may
     max_tokens: Annotated[int, Range(1, 1000)] = 30
+    samples: Annotated[int, Range(0, 1000)] = optional(0)  # drawn, to choose a caption by consensus
+    temperature: Annotated[float, Range(0.01, 10)] = optional(0.7)  # of those draws
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,3 +72,10 @@ class Settings(System):
     vocabulary: VocabularySettings
     objective: Objective
     decode: Search
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.objective.pretraining and not self.network.get("keywords"):
+            raise ValueError("objective.pretraining needs network.keywords")
+        if self.decode.samples and self.vocabulary.units == "bpe":
+            raise ValueError("decode.samples needs token frequencies, which bpe units do not keep")

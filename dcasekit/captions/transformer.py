@@ -79,6 +79,9 @@ class Transformer(nn.Module):
         self.decoder_norm = nn.LayerNorm(settings.width)
         self.output = nn.Linear(settings.width, outputs)
         self.dropout = nn.Dropout(settings.dropout)
+        if settings.keywords:
+            self.tagger = nn.Linear(settings.width, outputs)
+            nn.init.constant_(self.tagger.bias, -5.0)  # most words are absent from most captions
 
     def encode(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """[clips, frames, bands] and [clips] to [clips, fewer frames, width] and its mask."""
@@ -92,6 +95,12 @@ class Transformer(nn.Module):
         for layer in self.encoder:
             x = layer(x, mask)
         return self.encoder_norm(x), mask
+
+    def keywords(self, memory: Tensor, mask: Tensor) -> Tensor:
+        """[clips, outputs], the logits of each token being in one of the clip's captions."""
+        real = mask[..., None]
+        mean = (memory * real).sum(dim=1) / real.sum(dim=1)
+        return self.tagger(mean + memory.masked_fill(~real, -math.inf).amax(dim=1))
 
     def decode(self, memory: Tensor, mask: Tensor, tokens: Tensor) -> Tensor:
         """[clips, captions, tokens] to the logits of each next token, [..., outputs]."""

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import sentencepiece
 
@@ -53,6 +53,11 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return self._pieces.get_piece_size()
+
+    @cached_property
+    def log_probabilities(self) -> list[float]:
+        """Of each token in the training captions, unless the units are bpe."""
+        return [self._pieces.get_score(token) for token in range(len(self))]
 
     def encode(self, caption: str) -> list[int]:
         return self._pieces.encode(normalise(caption))

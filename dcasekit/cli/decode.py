@@ -2,30 +2,33 @@ import argparse
 import dataclasses
 from pathlib import Path
 
+from dcasekit.errors import UserError
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("data", type=Path, help="a data directory with features")
     parser.add_argument("folder", type=Path, help="has the output of `infer`; gets output.csv")
-    parser.add_argument("--untuned", action="store_true", help="ignore the tuned thresholds")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--untuned", action="store_true", help="ignore the tuned thresholds")
+    either.add_argument(
+        "--frame-scores", action="store_true", help="write a detector's to FOLDER/frame_scores too"
+    )
     parser.add_argument(
         "--format", default="challenge", help="challenge, or leaderboard for scenes"
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    from dcasekit.data.datadir import DataDir
-    from dcasekit.data.keys import from_word
-    from dcasekit.files import write_text
-    from dcasekit.tasks import formatter, task_module
+    from dcasekit.events.frame_scores import write_frame_scores
     from dcasekit.training.card import Card
-    from dcasekit.training.outputs import Outputs
+    from dcasekit.training.outputs import write_results
 
-    card, data = Card.read(args.model), DataDir.read(args.data)
+    card = Card.read(args.model)
+    if args.frame_scores and card.system.task != "events":
+        raise UserError("--frame-scores is for events")
     if args.untuned:
         card = dataclasses.replace(card, tuned={})
-    decode, seconds = task_module(card.system.task, "decoding").decode, data.numbers("utt2dur")
-    outputs = Outputs(args.model, data, args.folder)
-    results = {from_word(key): decode(card, output, seconds[key]) for key, output in outputs}
-    text = formatter(card.system.task, args.format)(dict(sorted(results.items())))
-    write_text(args.folder / "output.csv", text)
+    write_results(card, args.model, args.data, args.folder, args.format)
+    if args.frame_scores:
+        write_frame_scores(args.model, args.data, args.folder)

@@ -13,6 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the JSON there too")
     parser.add_argument(
+        "--frame-scores", type=Path, metavar="DIR", help="a detector's, which add PSDS 1 and 2"
+    )
+    parser.add_argument(
         "--without",
         default="",
         metavar="METRICS",
@@ -23,7 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from dcasekit.report.scores import format_scores, remarks
 
-    scoring, options = task_module(args.task, "scoring"), {}
+    scoring, options = task_module(args.task, "scoring"), dict[str, object]()
+    if args.frame_scores:
+        if args.task != "events":
+            raise UserError("--frame-scores is for events")
+        options["frame_scores"] = args.frame_scores
     if without := args.without.lower().replace(",", " ").split():
         if args.task != "captions":
             raise UserError("--without is for captions")

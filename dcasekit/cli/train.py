@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, help="gets checkpoints and model/")
     add("--train", type=Path, nargs="+", required=True, metavar="DIR", help="data with features")
     add("--valid", type=Path, metavar="DIR", help="without it, the last epochs make the model")
+    add("--unlabelled", type=Path, metavar="DIR", help="clips for a mean teacher to label")
     add("--after", type=Path, metavar="MODEL", help="train the relabel round that follows it")
     add(
         "--hold-out",
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
             )
         held = args.hold_out[args.job - 1]
         train, folder = [each for each in train if each != held], folder / held.name
-    plan = plan_training(load_system(args.system), train, args.valid, args.after)
+    plan = plan_training(load_system(args.system), train, args.valid, args.after, args.unlabelled)
     if plan.is_done_in(folder):
         note(f"{folder / 'model'} is already trained")
         return

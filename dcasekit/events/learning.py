@@ -19,6 +19,8 @@ from dcasekit.training import learner
 from dcasekit.training.batches import Batch
 from dcasekit.training.model import Member
 
+_SHARPENING = 2  # of the logits of a teacher's tags, so that its doubts do not feed on themselves
+
 
 class Learner(learner.Learner[Settings]):
     def targets(self, data: DataDir) -> learner.Targets:
@@ -40,7 +42,16 @@ class Learner(learner.Learner[Settings]):
 
         return of_batch
 
-    def loss(self, member: Member, batch: Batch) -> Tensor:
+    def taught(self, teacher: Member, batch: Batch) -> Batch:
+        assert batch.labels is not None
+        known, (clip, frames) = len(batch.labels), self._logits(teacher, batch.features)
+        labels = torch.cat([batch.labels, (_SHARPENING * clip[known:]).sigmoid()])
+        frame_labels = frames.sigmoid() * labels[:, None]
+        if (timed := batch.frame_labels) is not None:
+            frame_labels[:known] = torch.where(timed.isnan(), frame_labels[:known], timed)
+        return batch.changed(labels=labels, frame_labels=frame_labels)
+
+    def loss(self, member: Member, batch: Batch, done: float) -> Tensor:
         assert batch.labels is not None
         clip, frames = self._logits(member, batch.features)
         if self.system.objective.tags_on == "clip":

@@ -13,7 +13,9 @@ from dcasekit.data.labels import Event, events_of, tags_of
 from dcasekit.data.lists import clip_events, events_in, read_event_rows
 from dcasekit.data.pairs import Pairs, Spellings
 from dcasekit.errors import UserError, some_of
+from dcasekit.events.frame_scores import read_frame_scores
 from dcasekit.events.matching import COLLAR_SECONDS, COLLAR_SHARE, Matcher, event_arrays
+from dcasekit.events.psds import SCENARIOS, psds
 from dcasekit.report.text import fraction, percent
 
 EventPairs = Pairs[list[Event], list[Event]]
@@ -70,7 +72,7 @@ def tagging_f1(
     return sum(2 * hits[c] / (listed[c] + given[c]) for c in sorted(listed)) / max(1, len(listed))
 
 
-def score(pairs: EventPairs) -> dict[str, Any]:
+def score(pairs: EventPairs, frame_scores: Path | None = None) -> dict[str, Any]:
     """Macro averages are over the reference's classes. One that is never detected scores 0."""
     labels = _labels(pairs.reference)
     keys = [f"{k}_{m}_{average}" for k in KINDS for m in MEASURES for average in ("macro", "micro")]
@@ -91,6 +93,9 @@ def score(pairs: EventPairs) -> dict[str, Any]:
             values = [own[f"{kind}_{name}"] for own in classes.values()]
             scores[f"{kind}_{name}_macro"] = sum(values) / len(values)
             scores[f"{kind}_{name}_micro"] = overall[name]
+    if frame_scores:
+        clips = read_frame_scores(frame_scores, pairs.reference, labels, pairs.without_audio)
+        scores |= psds(pairs.reference, clips)
     return scores | {"classes": classes}
 
 
@@ -149,7 +154,8 @@ def tables(scores: Mapping[str, Any]) -> list[tuple[list[str], list[list[str]]]]
     header = ["", *(f"{kind} {title}" for kind in ("Event", "Segment") for title in titles)]
     rows = [row(label, values) for label, values in scores["classes"].items()]
     rows += [row(f"{name.title()} average", scores, f"_{name}") for name in ("macro", "micro")]
-    return [(header, rows)]
+    overall = [[f"PSDS {key[-1]}", fraction(scores[key])] for key in SCENARIOS if key in scores]
+    return [(header, rows)] + [(["Over all thresholds", ""], overall)] * bool(overall)
 
 
 def remarks(scores: Mapping[str, Any]) -> list[str]:

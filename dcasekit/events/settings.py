@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from dcasekit.nn.settings import CrnnSettings
-from dcasekit.settings import Count, CountOrZero, Share
+from dcasekit.settings import Amount, Count, CountOrZero, Share, optional
 from dcasekit.system import BuiltIn, RelabelledSystem
 
 NETWORKS = {"crnn": BuiltIn("dcasekit.nn.crnn.Crnn", CrnnSettings)}
@@ -20,6 +20,10 @@ class Rule:
     join_frames: CountOrZero = 0  # gaps up to this long are closed
     drop_frames: CountOrZero = 0  # events up to this long are dropped
     clip_threshold: Share = 0.0  # and so are those in a clip that is tagged below this
+    # Sound event bounding boxes, instead of the median: the frames on each side of an edge that
+    # are compared. The threshold then applies to a box's mean probability.
+    box_frames: CountOrZero = optional(0)
+    merge_ratio: Amount = optional(2.0)  # boxes join unless one is this many times their gap
 
     def __post_init__(self) -> None:
         if self.median_frames % 2 == 0:
@@ -29,6 +33,7 @@ class Rule:
 @dataclass(frozen=True)
 class Decoding(Rule):
     tune: bool = True  # find each class its own rule on the validation set
+    tune_boxes: bool = optional(False)  # among boxes too
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ or of the window in a long recording, that the frame lies in.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,12 @@ def tag_scores(output: Matrix) -> Matrix:
     return output[:, output.shape[1] // 2 :].max(axis=0)
 
 
+class Boxes(NamedTuple):
+    first: NDArray[np.intp]
+    last: NDArray[np.intp]
+    confidences: NDArray[np.float64]
+
+
 class Timeline:
     """The frames of some clips, end to end."""
 
@@ -46,26 +53,71 @@ class Timeline:
         places = np.arange(len(self._clips)) - self._starts
         last = np.floor(np.asarray(seconds) * 1000 + 1e-6)[self._clips] / 1000
         left = features.first_centre_seconds + (places - 0.5) * features.frame_seconds
-        self._onsets = np.where(places == 0, 0.0, left.round(3).clip(0, last))
+        self.onsets = np.where(places == 0, 0.0, left.round(3).clip(0, last))
         is_last = places == frames[self._clips] - 1
-        self._offsets = np.where(is_last, last, np.roll(self._onsets, -1))
+        self.offsets = np.where(is_last, last, np.roll(self.onsets, -1))
         self._is_first, self._is_last = places == 0, is_last
         self._spans: dict[int, tuple[NDArray[np.intp], NDArray[np.intp]]] = {}
+        self._boxes = lru_cache(maxsize=1)(self._find_boxes)  # a search tries many thresholds
+
+    def confidences(self, label: int, rule: Rule) -> Matrix:
+        """Each frame's probability after the rule's median filter, or its box's, or else 0."""
+        scores = self._scores[label]
+        if not rule.box_frames:
+            return self._median_scores(scores, rule.median_frames)
+        first, last, confidences = self._boxes(label, rule.box_frames, rule.merge_ratio)
+        box = np.searchsorted(last, np.arange(len(scores)))
+        inside = np.r_[first, len(scores)][box] <= np.arange(len(scores))
+        return np.r_[confidences, 0].astype(np.float32)[box] * inside
 
     def detect(self, label: int, rule: Rule) -> Detections:
-        active = self._median(self._scores[label] > rule.threshold, rule.median_frames)
-        first = np.flatnonzero(active & (self._is_first | ~np.roll(active, 1)))
-        last = np.flatnonzero(active & (self._is_last | ~np.roll(active, -1)))
+        if rule.box_frames:
+            first, last, confidences = self._boxes(label, rule.box_frames, rule.merge_ratio)
+            first, last = first[confidences > rule.threshold], last[confidences > rule.threshold]
+        else:
+            active = self._scores[label] > rule.threshold
+            first, last = self._runs(self._median(active, rule.median_frames))
         if rule.join_frames and len(first):
             apart = first[1:] - last[:-1] - 1 > rule.join_frames
             apart |= self._clips[first[1:]] != self._clips[last[:-1]]
             first, last = first[np.r_[True, apart]], last[np.r_[apart, True]]
-        kept = (last - first >= rule.drop_frames) & (self._offsets[last] > self._onsets[first])
+        kept = (last - first >= rule.drop_frames) & (self.offsets[last] > self.onsets[first])
         first, last = first[kept], last[kept]
         tags = self._tags[label]
         tags = np.maximum(tags[(first + last) // 2], np.maximum(tags[first], tags[last]))
-        found = Detections(self._clips[first], self._onsets[first], self._offsets[last], tags)
+        found = Detections(self._clips[first], self.onsets[first], self.offsets[last], tags)
         return found.above(rule.clip_threshold)
+
+    def _runs(self, active: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        first = np.flatnonzero(active & (self._is_first | ~np.roll(active, 1)))
+        return first, np.flatnonzero(active & (self._is_last | ~np.roll(active, -1)))
+
+    def _find_boxes(self, label: int, reach: int, merge_ratio: float) -> Boxes:
+        """Ebbers et al. (2024): an event lasts from a peak of the scores' change to its trough.
+
+        The change is the sum of the next `reach` frames less that of the last. It falls wherever
+        a frame exceeds the mean of the two that lie `reach` away.
+        """
+        scores, places = self._scores[label], np.arange(len(self._clips))
+        before = np.roll(scores, reach) * (places - reach >= self._starts)
+        after = np.roll(scores, -reach) * (places + reach < self._ends)
+        first, last = self._runs(2 * scores > before + after)
+        if len(first) > 1:
+            cuts, padded = np.stack([first, last + 1], axis=1).ravel(), np.r_[scores, 0]
+            peaks = np.maximum.reduceat(padded, cuts)[::2]
+            troughs = np.minimum.reduceat(padded, cuts)[1:-1:2]
+            apart = np.maximum(peaks[:-1], peaks[1:]) >= merge_ratio * troughs
+            apart |= self._clips[first[1:]] != self._clips[last[:-1]]
+            first, last = first[np.r_[True, apart]], last[np.r_[apart, True]]
+        sums = np.r_[0, scores.cumsum(dtype=np.float64)]
+        return Boxes(first, last, (sums[last + 1] - sums[first]) / (last + 1 - first))
+
+    def _median_scores(self, scores: Matrix, width: int) -> Matrix:
+        """The lower median, so that thresholding it gives the majority of `_median`."""
+        places = np.arange(len(scores))[:, None] + np.arange(width) - width // 2
+        inside = (places >= self._starts[:, None]) & (places < self._ends[:, None])
+        windows = np.sort(np.where(inside, scores.take(places, mode="clip"), np.inf), axis=1)
+        return windows[np.arange(len(scores)), (inside.sum(axis=1) - 1) // 2]
 
     def _median(self, active: NDArray[np.bool_], width: int) -> NDArray[np.bool_]:
         """The majority in a window, which is cut short at a clip's edges."""

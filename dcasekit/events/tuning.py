@@ -1,7 +1,6 @@
-"""Finding each class's thresholds and median filter on a validation set."""
+"""Finding each class's thresholds, and its median filter or boxes, on a validation set."""
 
 import dataclasses
-import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from dcasekit.events.matching import Matcher
 from dcasekit.events.settings import Rule, Settings
 from dcasekit.events.timeline import Timeline
 from dcasekit.files import write_json
+from dcasekit.settings import stored
 from dcasekit.training.card import THRESHOLDS, Card
 from dcasekit.training.outputs import Outputs
 
@@ -24,6 +24,8 @@ class Grid:
     thresholds: Sequence[float]
     median_seconds: Sequence[float]
     clip_thresholds: Sequence[float]
+    box_seconds: Sequence[float] = ()
+    merge_ratios: Sequence[float] = ()
 
 
 # Linear-softmax pooling leaves the quieter frames of an event with very low probabilities.
@@ -33,6 +35,9 @@ FINE = Grid(
     (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
 )
 COARSE = Grid((0.01, 0.05, 0.2, 0.5), (0.12, 0.45, 2), (0.2, 0.5, 0.8))  # after each epoch
+WITH_BOXES = dataclasses.replace(
+    FINE, box_seconds=(0.16, 0.32, 0.48, 0.64, 1.0), merge_ratios=(1.5, 2, 3, 5, 10, 30)
+)
 
 
 class Tuner:
@@ -56,22 +61,40 @@ class Tuner:
         by_key, features = dict(outputs), self._card.system.features
         seconds = [self._seconds[key] for key in self._keys]
         timeline = Timeline([by_key[key] for key in self._keys], seconds, features)
-        widths = sorted({int(each / features.frame_seconds) | 1 for each in grid.median_seconds})
-        rules = [Rule(*setting) for setting in itertools.product(grid.thresholds, widths)]
+        families = _families(grid, features.frame_seconds)
         best = {}
         for label, matcher in self._matchers.items():
-            found = (timeline.detect(self._card.facts.labels.index(label), rule) for rule in rules)
-            f1 = np.array(
-                [
-                    [matcher.f1(*each.above(tag)[:3]) for tag in grid.clip_thresholds]
-                    for each in found
-                ]
-            )
-            plateau = _smoothed(f1.reshape(len(grid.thresholds), len(widths), -1))
-            rule, tag = divmod(int(plateau.argmax()), f1.shape[1])
-            chosen = dataclasses.replace(rules[rule], clip_threshold=grid.clip_thresholds[tag])
-            best[label] = chosen, float(f1[rule, tag])
+            number, winners = self._card.facts.labels.index(label), []
+            for rules in families:
+                found = (timeline.detect(number, rule) for rule in rules.flat)
+                f1 = np.array(
+                    [
+                        [matcher.f1(*each.above(tag)[:3]) for tag in grid.clip_thresholds]
+                        for each in found
+                    ]
+                ).reshape(*rules.shape, -1)
+                plateau = _smoothed(f1)
+                place = np.unravel_index(plateau.argmax(), f1.shape)
+                tag = grid.clip_thresholds[int(place[-1])]
+                chosen = dataclasses.replace(rules[place[:-1]], clip_threshold=tag)
+                winners.append((plateau[place], chosen, float(f1[place])))
+            best[label] = max(winners, key=lambda winner: winner[0])[1:]
         return best
+
+
+def _families(grid: Grid, frame_seconds: float) -> list[np.ndarray]:
+    """Arrays of rules, in which neighbours are alike: one with medians, and one with boxes."""
+    widths = sorted({int(each / frame_seconds) | 1 for each in grid.median_seconds})
+    reaches = sorted({max(1, round(each / frame_seconds)) for each in grid.box_seconds})
+    medians = [[Rule(threshold, width) for width in widths] for threshold in grid.thresholds]
+    boxes = [
+        [
+            [Rule(t, box_frames=reach, merge_ratio=ratio) for t in grid.thresholds]
+            for ratio in grid.merge_ratios
+        ]
+        for reach in reaches
+    ]
+    return [np.array(family) for family in (medians, boxes) if family]
 
 
 def tune_model(model: Path, validation: Path, outputs: Path) -> None:
@@ -83,8 +106,9 @@ def tune_model(model: Path, validation: Path, outputs: Path) -> None:
     if not tuner.has_times:
         note(f"{validation} has no event times to tune on, so the `decode` settings stand")
         return
-    best = tuner.best_rules(Outputs(model, data, outputs), FINE)
-    write_json(model / THRESHOLDS, {c: dataclasses.asdict(rule) for c, (rule, _) in best.items()})
+    grid = WITH_BOXES if card.system.decode.tune_boxes else FINE
+    best = tuner.best_rules(Outputs(model, data, outputs), grid)
+    write_json(model / THRESHOLDS, {c: stored(rule) for c, (rule, _) in best.items()})
     note(f"Tuned {len(best)} classes on {validation}: see {model / THRESHOLDS}")
 
 

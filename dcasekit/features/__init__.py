@@ -1,1 +1,20 @@
-"""Audio in, log-mel features out."""
+"""Audio in, log-mel features or a pretrained encoder's embeddings out."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dcasekit.data.ark import Matrix
+    from dcasekit.data.sources import Source
+    from dcasekit.features.settings import FeatureSettings
+
+
+def extractor(settings: "FeatureSettings") -> "Callable[[Source], tuple[Matrix, float]]":
+    """What gives a clip's features and its length in seconds. Only an encoder imports torch."""
+    if settings.encoder:
+        from dcasekit.features.encoder import Encoder
+
+        return Encoder(settings)
+    from dcasekit.features.logmel import LogMel
+
+    return LogMel(settings)

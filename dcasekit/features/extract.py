@@ -12,6 +12,7 @@ from dcasekit.data.datadir import MISSING, DataDir, Table
 from dcasekit.data.operations import split
 from dcasekit.data.sources import sources_of, stamp
 from dcasekit.errors import UserError, note
+from dcasekit.features import extractor
 from dcasekit.features.settings import FeatureSettings
 from dcasekit.files import digest, read_json, remove, write_json
 
@@ -80,10 +81,9 @@ def _is_finished(share: dict[str, Any]) -> bool:
 def _launch(
     settings: FeatureSettings, shares: list[dict[str, Any]], logs: Path, launcher: Sequence[str]
 ) -> None:
-    if len(shares) > 1:
-        from dcasekit.features.logmel import filter_bank
-
-        filter_bank(settings)  # once here, and not in every job
+    # The filters or the encoder's weights are cached once here, for nodes may lack a network.
+    if len(shares) > 1 or settings.encoder:
+        extractor(settings)
     plan = {
         "settings": dataclasses.asdict(settings),
         "directory": str(Path.cwd()),

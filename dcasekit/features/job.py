@@ -9,8 +9,8 @@ from dcasekit.cli import reporting_errors
 from dcasekit.data.ark import writing_ark
 from dcasekit.data.sources import Source
 from dcasekit.errors import note
+from dcasekit.features import extractor
 from dcasekit.features.audio import BadAudio
-from dcasekit.features.logmel import LogMel
 from dcasekit.features.settings import FeatureSettings
 from dcasekit.files import read_json, write_json
 from dcasekit.memory import reuse_freed_memory
@@ -23,12 +23,12 @@ def extract_share(plan_path: Path, number: int) -> None:
     ark = Path(share["ark"])
     os.chdir(plan["directory"])  # wav.scp may hold relative paths
     reuse_freed_memory()
-    log_mel = LogMel(FeatureSettings(**plan["settings"]))
+    features_of = extractor(FeatureSettings(**plan["settings"]))
     clips, failures = {}, {}
     with writing_ark(ark) as writer:
         for key, source in share["sources"].items():
             try:
-                features, seconds = log_mel(Source(*source))
+                features, seconds = features_of(Source(*source))
             except BadAudio as error:
                 failures[key] = str(error)
                 note(f"{key}: {error}")

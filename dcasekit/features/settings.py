@@ -1,4 +1,4 @@
-"""The settings of log-mel features."""
+"""The settings of features: log-mel, or the embeddings of a pretrained encoder."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from dcasekit.files import digest
-from dcasekit.settings import Amount, Count, Range, build, read_givens
+from dcasekit.settings import Amount, Count, Range, WidthOrZero, build, optional, read_givens
+
+ENCODER_SECONDS = 10  # what an encoder hears at once, which is AST's limit
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,16 @@ class FeatureSettings:
     fmax: Amount = 0.0  # 0: half the sample rate
     power: Annotated[int, Range(1, 2)] = 2  # 1 for magnitudes, 2 for energies
     floor: Annotated[float, Range(1e-30, 1)] = 1e-10
+    # A Hugging Face model or its folder. Its embeddings replace the log-mel, one each hop_length.
+    encoder: str = optional("")
+    encoder_width: WidthOrZero = optional(0)
 
     def __post_init__(self) -> None:
-        if max(self.win_length, self.hop_length) > self.n_fft:
+        if bool(self.encoder) != bool(self.encoder_width):
+            raise ValueError("encoder and encoder_width go together")
+        if self.encoder and ENCODER_SECONDS * self.sample_rate % self.hop_length:
+            raise ValueError(f"an encoder's hop_length must divide {ENCODER_SECONDS} s of samples")
+        if not self.encoder and max(self.win_length, self.hop_length) > self.n_fft:
             raise ValueError("win_length and hop_length may not be larger than n_fft")
         if not self.fmin < (self.fmax or self.sample_rate / 2) <= self.sample_rate / 2:
             raise ValueError("fmin must lie below fmax, and fmax at or below half the sample rate")
@@ -37,11 +46,17 @@ class FeatureSettings:
         return build(cls, read_givens(path), path)
 
     @property
+    def bands(self) -> int:
+        return self.encoder_width or self.n_mels
+
+    @property
     def frame_seconds(self) -> float:
         return self.hop_length / self.sample_rate
 
     @property
     def first_centre_seconds(self) -> float:
+        if self.encoder:
+            return self.frame_seconds / 2
         return 0.0 if self.center else self.n_fft / 2 / self.sample_rate
 
     @property

@@ -1,5 +1,6 @@
 """Multi-head attention whose keys and values can be computed once and kept."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -23,13 +24,14 @@ class Attention(nn.Module):
         self, x: Tensor, source: KeysValues, mask: Tensor | None = None, causal: bool = False
     ) -> Tensor:
         """`x` is [batch, length, width]; `mask` is [batch, source length], false for padding."""
-        attended = functional.scaled_dot_product_attention(
-            self._by_head(self.query(x)),
-            *source,
-            attn_mask=None if mask is None else mask[:, None, None],
-            is_causal=causal,
-        )
+        queries, seen = self._by_head(self.query(x)), None if mask is None else mask[:, None, None]
+        with torch.autocast("cpu", enabled=False):
+            attended = functional.scaled_dot_product_attention(
+                queries, *source, seen, is_causal=causal
+            )
         return self.output(attended.transpose(1, 2).flatten(2))
 
     def _by_head(self, x: Tensor) -> Tensor:
+        # On a CPU, attention in bfloat16 is no faster on long sequences, and far slower on short.
+        x = x.float() if x.device.type == "cpu" else x
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)

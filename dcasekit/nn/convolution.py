@@ -27,11 +27,22 @@ class ConvUnit(nn.Module):
         self.stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(self.convolution(x))
+        x = self.norm(self.convolution(x)) if self.training else self._folded(x)
         if not self.gated:
             return x.relu_()
         value, gate = x.chunk(2, dim=1)  # F.glu is twice as slow on channels-last bfloat16
         return value * gate.sigmoid()
+
+    def _folded(self, x: Tensor) -> Tensor:
+        """Outside training the norm is a scale and a bias, which the convolution can apply."""
+        norm, convolution = self.norm, self.convolution
+        assert norm.running_mean is not None and norm.running_var is not None
+        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        weight, bias = (
+            convolution.weight * scale.view(-1, 1, 1, 1),
+            norm.bias - norm.running_mean * scale,
+        )
+        return torch.conv2d(x, weight, bias, self.stride, convolution.padding)
 
 
 class ConvStack(nn.Sequential):

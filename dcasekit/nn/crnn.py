@@ -29,15 +29,16 @@ class Crnn(nn.Module):
             width = settings.top_width
         self.top_norm = nn.LayerNorm(width) if settings.top_norm else nn.Identity()
         if settings.gru:
-            self.gru = nn.GRU(width, settings.gru, batch_first=True, bidirectional=True)
+            cell = nn.LSTM if settings.lstm else nn.GRU
+            self.gru = cell(width, settings.gru, batch_first=True, bidirectional=True)
             if settings.gated_gru:
-                self.gru_gate = nn.GRU(width, settings.gru, batch_first=True, bidirectional=True)
+                self.gru_gate = cell(width, settings.gru, batch_first=True, bidirectional=True)
             width = 2 * settings.gru
         if settings.attention_heads:
             self.attention = Attention(width, settings.attention_heads)
             self.attention_norm = nn.LayerNorm(width)
         self.classifier = nn.Linear(width, outputs)
-        if settings.pooling == "attention":
+        if settings.pooling in ("attention", "class_attention"):
             self.weigher = nn.Linear(width, outputs)
         if settings.normal_init:
             for weights in self.parameters():
@@ -79,6 +80,8 @@ class Crnn(nn.Module):
             return self.classifier(x.mean(dim=1) + x.amax(dim=1))
         if frame_logits.shape[1] == 1:
             return frame_logits[:, 0]
+        if pooling == "class_attention":
+            return ((self.weigher(x) / 4).softmax(dim=1) * frame_logits).sum(dim=1)
         present, absent = frame_logits.sigmoid(), (-frame_logits).sigmoid()
         if pooling == "attention":  # Xu's weights are a softmax over classes, not over time
             weights = self.weigher(x).softmax(dim=-1) + _EPSILON

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from dcasekit.settings import Share, Width, WidthOrZero
+from dcasekit.settings import Share, Width, WidthOrZero, optional
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,12 @@ class CrnnSettings(ConvSettings):
     top_norm: bool = False  # layer norm, without which a high learning rate can kill the ReLUs
     gru: WidthOrZero = 128  # units in each direction
     gated_gru: bool = True
+    lstm: bool = optional(False)  # LSTM cells instead, which a CPU runs over twice as fast
     attention_heads: WidthOrZero = 0
     dropout: Share = 0.0
-    pooling: Literal["attention", "linear_softmax", "mean", "mean_max"] = "attention"
+    pooling: Literal["class_attention", "attention", "linear_softmax", "mean", "mean_max"] = (
+        "attention"
+    )
     normal_init: bool = True
 
     def __post_init__(self) -> None:

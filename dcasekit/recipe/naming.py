@@ -46,6 +46,7 @@ def choose_system(
 def _tag(before: dict[str, Any], now: dict[str, Any]) -> str:
     """What changed: readable where that is unambiguous, and with a fingerprint where it is not."""
     changes = {k: v for k, v in now.items() if k not in before or before[k] != v}
+    changes |= dict.fromkeys(before.keys() - now.keys(), "default")
     tag = "_".join(
         f"{k}{'' if k == 'seed' else '-'}{v}".lower() for k, v in sorted(changes.items())
     )

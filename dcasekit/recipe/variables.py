@@ -49,6 +49,7 @@ def shell_variables(
         "exp": run.exp,
         "fbank": f"fbank/{features}",
         "rounds": settings.relabel.rounds if isinstance(settings, RelabelledSystem) else 0,
+        "has_teacher": bool(settings.train.unlabelled_clips),
         "submission": args.submission or "",
         "_stop_stage": args.stop_stage,
         "_downloads": downloads,

@@ -48,7 +48,7 @@ def compare(experiments: Sequence[Experiment], set_name: str = "", baseline: str
         minutes = statistics.fmean(experiments[i].training_seconds() for i in members) / 60
         rows.append(
             [
-                name,
+                name + " (outside data)" * bool(experiments[members[0]].encoders),
                 str(len(members)),
                 show(mean) + spread,
                 "" if name == baseline else versus,

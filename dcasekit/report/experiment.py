@@ -15,10 +15,10 @@ from dcasekit.errors import UserError
 from dcasekit.files import digest, read_json, replacing, write_json
 from dcasekit.system import load_system
 from dcasekit.tasks import task_module
-from dcasekit.training.card import Card
+from dcasekit.training.card import CARD, Card
 
 # The set whose score stands for an experiment is the first of these that it has.
-_MAIN_SETS = ("eval", "evaluation", "folds", "test")
+MAIN_SETS = ("eval", "evaluation", "folds", "test")
 
 
 def save_scores(task: str, pairs: Pairs[Any, Any], scores: Mapping[str, Any], path: Path) -> None:
@@ -76,21 +76,29 @@ class Experiment:
 
     @property
     def main_set(self) -> str:
-        return next(filter(self.has_scores, _MAIN_SETS), "test")
+        return next(filter(self.has_scores, MAIN_SETS), "test")
 
     def trainings(self) -> dict[str, Path]:
         """The folder of each training run: the first, each fold, each relabel round."""
         found = {"training": self.folder / "train"}
         found |= {path.name: path for path in sorted(self.folder.glob("train/fold*"))}
         found |= {
-            f"round {each.number}": self.folder / f"relabel/{each.number}" for each in self.rounds()
+            f"round {each.number}": self.folder / f"relabel/{each.number}" for each in self.rounds
         }
         return {title: path for title, path in found.items() if (path / "history.json").exists()}
 
     def training_seconds(self) -> float:
         models = (folder / "model" for folder in self.trainings().values())
-        return sum(Card.read(model).facts.training_seconds for model in models if model.exists())
+        cards = [Card.read(model) for model in models if model.exists()] or [self.card]
+        return sum(card.facts.training_seconds for card in cards)
 
+    @cached_property
+    def encoders(self) -> list[str]:
+        """The pretrained models that it hears through, which bring outside data."""
+        cards = (Card.read(path.parent) for path in (self.folder / "model").rglob(CARD))
+        return sorted({card.system.features.encoder for card in cards} - {""})
+
+    @cached_property
     def rounds(self) -> list[Round]:
         rounds = []
         for number in range(1, self.settings.get("relabel", {}).get("rounds", 0) + 1):

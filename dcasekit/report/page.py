@@ -94,7 +94,7 @@ def _confusions(scores: Mapping[str, Any], folder: Path) -> Iterator[str]:
 
 
 def _rounds(experiment: Experiment) -> Table | None:
-    if not (rounds := experiment.rounds()):
+    if not (rounds := experiment.rounds):
         return None
     show, chosen = task_module(experiment.task, "scoring").show, experiment.card.facts.fingerprint
     rows = [[label, *(str(each.added[label]) for each in rounds)] for label in rounds[0].added]

@@ -135,6 +135,8 @@ def _meta(
             f"{experiment.folder} starts from another model: give its `external_data`, or 'none'"
         )
     outside = entry.external_data if entry.external_data.lower() != "none" else ""
+    encoders = ", ".join(experiment.encoders)
+    outside = outside or encoders
     members = max(1, len(card.facts.epochs))
     augmentations = [
         name for name, on in vars(card.system.augment).items() if on and name != "frequency_wrap"
@@ -156,7 +158,7 @@ def _meta(
             "description": {
                 "input_sampling_rate": f"{card.system.features.sample_rate / 1000:g}kHz",
                 "acoustic_features": "log-mel energies",
-                "embeddings": None,
+                "embeddings": encoders or None,
                 "data_augmentation": ", ".join(augmentations).replace("_", " ") or None,
                 "machine_learning_method": card.system.model,
                 "ensemble_method_subsystem_count": members if members > 1 else None,

@@ -23,7 +23,7 @@ class Learner(learner.Learner[Settings]):
         labels = self.multi_hot(data)
         return lambda keys, frames: {"labels": torch.stack([labels[key] for key in keys])}
 
-    def loss(self, member: Member, batch: Batch) -> Tensor:
+    def loss(self, member: Member, batch: Batch, done: float) -> Tensor:
         assert batch.labels is not None
         smoothing = self.system.objective.label_smoothing
         labels = batch.labels * (1 - smoothing) + smoothing / self.outputs

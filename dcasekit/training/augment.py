@@ -27,6 +27,8 @@ def augment(batch: Batch, settings: AugmentSettings, power: int) -> Batch:
             x
             + random_response(x, settings.gain_db, settings.response_db) * power * math.log(10) / 20
         )
+    if settings.style_mix:
+        x = mix_styles(x, settings.style_mix)
     batch = batch.changed(features=x)
     if settings.overlay:
         batch = overlay(batch, settings.overlay, power)
@@ -69,6 +71,16 @@ def random_response(x: Tensor, gain_db: float, response_db: float) -> Tensor:
     """[clips, 1, bands] in decibels, as from another microphone at another distance."""
     points = response_db * _uniform(x, 1, _RESPONSE_POINTS) + gain_db * _uniform(x, 1, 1)
     return functional.interpolate(points, x.shape[2], mode="linear", align_corners=True)
+
+
+def mix_styles(x: Tensor, share: float) -> Tensor:
+    """Freq-MixStyle (Schmid et al. 2022): each band's mean and spread move towards a partner's."""
+    deviation, mean = torch.std_mean(x, dim=1, keepdim=True, correction=0)
+    deviation = deviation + 1e-3
+    partners = torch.randperm(len(x), device=x.device)
+    moved = _uniform(x, 1, 1).abs() * (_uniform(x, 1, 1).abs() < share)
+    scale = deviation.lerp(deviation[partners], moved) / deviation
+    return (x - mean) * scale + mean.lerp(mean[partners], moved)
 
 
 def overlay(batch: Batch, share: float, power: int) -> Batch:

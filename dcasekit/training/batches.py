@@ -28,7 +28,11 @@ class Batch:
     tokens: Tensor | None = None  # [clips, captions, tokens]
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(*(t if t is None else t.to(device) for t in vars(self).values()))  # type: ignore[arg-type]
+        if device.type == "cpu":
+            return self
+        # From pinned memory the copy does not block, so the next batch is made meanwhile.
+        tensors = ((name, each) for name, each in vars(self).items() if each is not None)
+        return Batch(**{n: each.pin_memory().to(device, non_blocking=True) for n, each in tensors})
 
     def changed(self, **fields: Any) -> "Batch":
         return dataclasses.replace(self, **fields)
@@ -38,7 +42,7 @@ class FeatureStore:
     """A data directory's features. What does not fit in `cache_bytes` streams from the arks."""
 
     def __init__(self, data: DataDir, settings: FeatureSettings, cache_bytes: float = 0) -> None:
-        self._data, self._bands, self._room = data, settings.n_mels, cache_bytes
+        self._data, self._bands, self._room = data, settings.bands, cache_bytes
         self._least_deviation = settings.power / 2  # about 4 dB
         self._entries = data.complete("feats.scp")
         self._cache: dict[str, Matrix] = {}
@@ -49,6 +53,7 @@ class FeatureStore:
             self.frames = {key: int(count) for key, count in data.numbers("utt2num_frames").items()}
         else:
             self.frames = {key: len(self[key]) for key in self._entries}
+        self.keys = list(self.frames)
 
     def __getitem__(self, key: str) -> Matrix:
         if key in self._cache:

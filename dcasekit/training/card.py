@@ -20,6 +20,7 @@ CARD, WEIGHTS, VOCABULARY, THRESHOLDS = (
     "vocabulary.model",
     "thresholds.json",
 )
+PARTS = "parts"  # an ensemble has a numbered model folder in here for each part, and no weights
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,14 @@ def _read_tuned(path: Path, system: Any) -> dict[str, Any]:
     return {c: build(type(system.decode), givens_of(own, path), path) for c, own in stored.items()}
 
 
+def parts_of(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"{PARTS}/[0-9]*"), key=lambda path: (len(path.name), path.name))
+
+
 def model_identity(folder: Path) -> str:
     """What a network's outputs depend on."""
+    if parts := parts_of(folder):
+        return digest([model_identity(part) for part in parts])
     card = Card.read(folder)
     settings = [card.system.as_dict(), card.facts.labels, card.facts.window_frames]
     return digest([settings, file_digest(folder / WEIGHTS)])

@@ -40,8 +40,12 @@ class Progress:
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, member: Member, optimiser: torch.optim.Optimizer) -> None:
-        self._folder, self._member, self._optimiser = folder, member, optimiser
+    def __init__(
+        self, folder: Path, member: Member, result: Member, optimiser: torch.optim.Optimizer
+    ) -> None:
+        """`result` is what an epoch yields: the member that is trained, or its moving average."""
+        self._folder, self._result, self._optimiser = folder, result, optimiser
+        self._members = {"member": member} | ({} if result is member else {"average": result})
         self._path = folder / "checkpoint.safetensors"
 
     def resume(self, fingerprint: str) -> Progress | None:
@@ -55,7 +59,8 @@ class Checkpoints:
             note(f"{self._path} is of other settings or data, so training starts afresh")
             return None
         groups = unnest(tensors)
-        self._member.load_state_dict(groups["member"])
+        for name, member in self._members.items():
+            member.load_state_dict(groups[name])
         state = self._optimiser.state_dict()
         state["state"] = {int(index): own for index, own in unnest(groups["optimiser"]).items()}
         self._optimiser.load_state_dict(state)
@@ -68,16 +73,16 @@ class Checkpoints:
     def save(self, progress: Progress, settings: TrainSettings) -> None:
         """In this order, a crash at any point leaves all that the latest checkpoint refers to."""
         kept = [self._epoch_path(epoch) for epoch in progress.kept_epochs(settings)]
-        weights = self._member.state_dict()
+        weights = {name: member.state_dict() for name, member in self._members.items()}
         if not progress.step and (latest := self._epoch_path(len(progress.history))) in kept:
-            write_tensors(latest, weights)
+            write_tensors(latest, self._result.state_dict())
         optimiser = nest(self._optimiser.state_dict()["state"])
         metadata = {
             "format": str(FORMAT_VERSION),
             "progress": json.dumps(dataclasses.asdict(progress)),
         }
         write_json(self._folder / HISTORY, progress.history)
-        write_tensors(self._path, nest({"member": weights, "optimiser": optimiser}), metadata)
+        write_tensors(self._path, nest(weights | {"optimiser": optimiser}), metadata)
         for path in set(self._folder.glob("epoch.*.safetensors")) - set(kept):
             remove(path)
 

@@ -39,13 +39,6 @@ def is_rank() -> bool:
     return distributed.is_torchelastic_launched() or tasks > 1
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware, that is. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
-
-
 @dataclass(frozen=True)
 class World:
     device: torch.device

@@ -1,7 +1,7 @@
 """Running a model over clips, in batches that do not depend on the number of jobs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from dcasekit.data.ark import Matrix
+from dcasekit.precision import mixed_precision
 from dcasekit.training.batches import Batch, FeatureStore
 from dcasekit.training.card import Card
 from dcasekit.training.learner import Learner, learner_for
@@ -24,8 +25,12 @@ class Runner:
     device: torch.device
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> "Runner":
+    def load(cls, folder: Path, device: torch.device, float32: bool = False) -> "Runner":
         learner = learner_for(Card.read(folder))
+        if float32:
+            learner = learner.with_settings(
+                train=replace(learner.system.train, precision="float32")
+            )
         members = load_members(learner.card.system, learner.outputs, read_weights(folder), device)
         return cls(learner, members, device)
 
@@ -70,11 +75,12 @@ class Runner:
                 batches.append([key])
         return batches
 
-    @torch.inference_mode()
+    @torch.no_grad()  # under inference_mode, autocast would convert the weights anew for each token
     def _run_batch(self, clips: Sequence[Matrix]) -> list[Matrix]:
         lengths = [len(clip) for clip in clips]
         features = np.zeros((len(clips), max(lengths), clips[0].shape[1]), np.float32)
         for row, clip in zip(features, clips, strict=True):
             row[: len(clip)] = clip
         batch = Batch(torch.from_numpy(features), torch.tensor(lengths)).to(self.device)
-        return self.learner.infer(self.members, batch)
+        with mixed_precision(self.device, self.learner.system.train.precision):
+            return self.learner.infer(self.members, batch)

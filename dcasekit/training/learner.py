@@ -79,12 +79,16 @@ class Learner(ABC, Generic[S]):
     def for_validation(self) -> "Learner[S]":
         return self
 
+    def taught(self, teacher: Member, batch: Batch) -> Batch:
+        """The batch, whose last clips lack labels, with what the teacher hears in them."""
+        raise NotImplementedError
+
     @abstractmethod
     def targets(self, data: DataDir) -> Targets: ...
 
     @abstractmethod
-    def loss(self, member: Member, batch: Batch) -> Tensor:
-        """The mean over the batch's clips."""
+    def loss(self, member: Member, batch: Batch, done: float) -> Tensor:
+        """The mean over the batch's clips. `done` is the share of the steps that have passed."""
 
     @abstractmethod
     def infer(self, members: Sequence[Member], batch: Batch) -> list[Matrix]:

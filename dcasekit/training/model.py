@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from dcasekit.errors import UserError
 from dcasekit.files import replacing
 from dcasekit.system import System
-from dcasekit.training.card import WEIGHTS, Card, replacing_model
+from dcasekit.training.card import PARTS, WEIGHTS, Card, parts_of, replacing_model
 
 Weights = dict[str, Tensor]
 
@@ -24,8 +24,8 @@ class Member(nn.Module):
 
     def __init__(self, system: System, outputs: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(system.features.n_mels))
-        self.register_buffer("deviation", torch.ones(system.features.n_mels))
+        self.register_buffer("mean", torch.zeros(system.features.bands))
+        self.register_buffer("deviation", torch.ones(system.features.bands))
         self.network: Any = _build_network(system, outputs)
 
     def standardise(self, features: Tensor) -> Tensor:
@@ -41,7 +41,7 @@ def _build_network(system: System, outputs: int) -> nn.Module:
     if not (isinstance(cls, type) and issubclass(cls, nn.Module)):
         raise UserError(f"model: {system.model} is not a subclass of torch.nn.Module")
     try:
-        return cls(bands=system.features.n_mels, outputs=outputs, **system.network)
+        return cls(bands=system.features.bands, outputs=outputs, **system.network)
     except TypeError as error:
         raise UserError(
             f"model: {system.model} must take bands, outputs and the `network` settings: {error}"
@@ -88,6 +88,8 @@ def write_model(folder: Path, card: Card, members: Sequence[Weights]) -> None:
 
 def read_weights(folder: Path) -> list[Weights]:
     """Each member's weights, from the earliest epoch to the latest."""
+    if parts_of(folder):
+        raise UserError(f"{folder}: an ensemble has no weights; name a model in its {PARTS}/")
     groups = unnest(read_tensors(folder / WEIGHTS)[0])
     if not groups:
         raise UserError(f"{folder / WEIGHTS}: there are no weights")

@@ -21,9 +21,10 @@ class Plan:
     valid: DataDir | None
     init: Path | None = None  # a model to take weights from
     previous: Card | None = None  # in a relabel round, the model whose classes are kept
+    unlabelled: DataDir | None = None  # for the mean teacher
 
     def __post_init__(self) -> None:
-        for data in filter(None, [self.train, self.valid]):
+        for data in filter(None, [self.train, self.valid, self.unlabelled]):
             if not data.keys:
                 raise UserError(f"{data.path}: there are no clips")
         if self.valid and (both := sorted(set(self.train.keys) & set(self.valid.keys))):
@@ -36,6 +37,7 @@ class Plan:
         settings = self.system.as_dict()
         settings["train"]["init"] = self.init and file_digest(self.init / WEIGHTS)
         data = [data_identity(self.train), self.valid and data_identity(self.valid)]
+        data += [data_identity(self.unlabelled)] if self.unlabelled else []
         return digest([[settings.get(section) for section in TRAINING_SECTIONS], data])
 
     def is_done_in(self, folder: Path) -> bool:
@@ -46,16 +48,23 @@ class Plan:
 
 
 def plan_training(
-    system: System, train: Sequence[Path], valid: Path | None, after: Path | None
+    system: System,
+    train: Sequence[Path],
+    valid: Path | None,
+    after: Path | None,
+    unlabelled: Path | None = None,
 ) -> Plan:
     """With `after`, this is the relabel round that follows that model."""
     data = combine([_read(each, system) for each in train]), _read(valid, system) if valid else None
+    if (after or system.train.unlabelled_clips) and not isinstance(system, RelabelledSystem):
+        raise UserError(f"there is no learning from unlabelled clips for {system.task}")
+    pool = _read(unlabelled, system) if unlabelled and system.train.unlabelled_clips else None
     if not after:
-        return Plan(system, *data, Path(system.train.init) if system.train.init else None)
-    if not isinstance(system, RelabelledSystem):
-        raise UserError(f"--after: there is no relabelling for {system.task}")
+        init = Path(system.train.init) if system.train.init else None
+        return Plan(system, *data, init, unlabelled=pool)
+    assert isinstance(system, RelabelledSystem)
     init = after if system.relabel.fine_tune else None
-    return Plan(system.for_round(), *data, init, Card.read(after))
+    return Plan(system.for_round(), *data, init, Card.read(after), pool)
 
 
 def _read(folder: Path, system: System) -> DataDir:

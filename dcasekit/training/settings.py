@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from dcasekit.settings import Amount, Count, CountOrZero, Range, Share
+from dcasekit.settings import Amount, Count, CountOrZero, Range, Share, optional
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,18 @@ class TrainSettings:
     max_gradient_norm: Amount = 0.0  # 0: no clipping
     select: Literal["best", "last"] = "best"  # by validation score, or without regard to it
     average: Annotated[int, Range(1, 100)] = 1  # how many such epochs share the prediction
+    weight_average: Share = optional(0.0)  # the decay, each step, of a moving average of weights
     patience: CountOrZero = 0  # stop after this many epochs without a better score
+    # Mean teacher (Tarvainen and Valpola 2017): the averaged weights label clips for each batch.
+    unlabelled_clips: CountOrZero = optional(0)  # how many
+    teacher_start: Share = optional(0.25)  # the share of the steps that pass before it does
     only: dict[str, str] = field(default_factory=dict)  # {device: a} filters by utt2device
     init: str = ""  # a model folder whose weights to start from
     precision: Literal["auto", "float32"] = "auto"  # auto: bfloat16 where the hardware has it
+
+    def __post_init__(self) -> None:
+        if self.unlabelled_clips and not self.weight_average:
+            raise ValueError("train.unlabelled_clips needs train.weight_average, for the teacher")
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,7 @@ class AugmentSettings:
     frequency_wrap: bool = True  # false: the edge band is repeated
     gain_db: Amount = 0.0
     response_db: Amount = 0.0  # the reach of a random, smooth frequency response
+    style_mix: Share = optional(0.0)  # the share of clips whose bands take on another's statistics
     overlay: Share = 0.0  # the share of clips that gain another clip's sound and labels
     mixup: Amount = 0.0  # α
     frequency_mask: CountOrZero = 0  # the widest, in bands

@@ -10,14 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dcasekit.data.ark import Matrix
 from dcasekit.data.labels import tags_of
 from dcasekit.errors import UserError, note
+from dcasekit.precision import mixed_precision, uses_bfloat16
 from dcasekit.tasks import task_module
 from dcasekit.training.augment import augment
+from dcasekit.training.average import MovingAverage
 from dcasekit.training.batches import Batch, FeatureStore, Sampler, excerpts
 from dcasekit.training.card import Card, Facts
 from dcasekit.training.checkpoint import Checkpoints, Progress
-from dcasekit.training.devices import World, has_bfloat16
+from dcasekit.training.devices import World
 from dcasekit.training.inference import Runner
 from dcasekit.training.learner import Learner
 from dcasekit.training.model import Member, load_members, read_weights, write_model
@@ -37,8 +40,8 @@ class _Loss(nn.Module):
         super().__init__()
         self.learner, self.member = learner, member
 
-    def forward(self, batch: Batch) -> Tensor:
-        return self.learner.loss(self.member, batch)
+    def forward(self, batch: Batch, done: float) -> Tensor:
+        return self.learner.loss(self.member, batch, done)
 
 
 class Trainer:
@@ -55,22 +58,26 @@ class Trainer:
         if plan.valid:
             self.validate = learner.validator(plan.valid)
             self.valid_store = FeatureStore(plan.valid, self.system.features)
-        self.bfloat16 = self.settings.precision == "auto" and has_bfloat16(world.device)
+        self.pool = plan.unlabelled and FeatureStore(plan.unlabelled, self.system.features)
         torch.manual_seed(self.system.seed)
         self.member = Member(self.system, learner.outputs)
         self._initialise()
         self.member.to(world.device)
+        decay = self.settings.weight_average
+        self.average = MovingAverage(self.member, decay) if decay else None
+        self.result = self.average.member if self.average else self.member
         self.optimiser = _optimiser(self.member, self.settings)
         self.loss = world.synchronised(_Loss(learner, self.member))
 
     def run(self, folder: Path) -> None:
         """Train, from the folder's checkpoint if it has one, and write `folder/model`."""
-        checkpoints = Checkpoints(folder, self.member, self.optimiser)
+        checkpoints = Checkpoints(folder, self.member, self.result, self.optimiser)
         progress = checkpoints.resume(self.plan.fingerprint)
+        is_mixed = uses_bfloat16(self.world.device, self.settings.precision)
         self._log(
             f"{self._parameters():,} parameters, {len(self.store.frames)} clips, "
             f"{self.sampler.steps} steps an epoch, {self.world.size} × {self.world.device.type}, "
-            f"{'bfloat16' if self.bfloat16 else 'float32'}"
+            f"{'bfloat16' if is_mixed else 'float32'}"
         )
         if progress:
             self._log(f"Resuming at epoch {len(progress.history) + 1}, step {progress.step + 1}")
@@ -98,10 +105,17 @@ class Trainer:
         random = np.random.default_rng([self.system.seed, 1, number, self.world.rank])
         torch.manual_seed(int(random.integers(2**62)))
         own = keys[self.world.rank :: self.world.size]
-        batch = self._batch(own, random).to(self.world.device)
+        done = number / (self.settings.epochs * self.sampler.steps)
+        is_taught = bool(self.settings.unlabelled_clips) and done >= self.settings.teacher_start
+        unlabelled = self._unlabelled(random) if is_taught else []
+        batch = self._batch(own, unlabelled, random).to(self.world.device)
+        precision = mixed_precision(self.world.device, self.settings.precision)
+        if is_taught:  # before augmentation, which makes the student's task the harder one
+            with precision:
+                batch = self.learner.taught(self.result, batch)
         batch = augment(batch, self.system.augment, self.system.features.power)
-        with torch.autocast(self.world.device.type, torch.bfloat16, enabled=self.bfloat16):
-            loss = self.loss(batch)
+        with precision:
+            loss = self.loss(batch, done)
         self.optimiser.zero_grad()
         (loss * (len(own) * self.world.size / len(keys))).backward()
         if self.settings.max_gradient_norm:
@@ -109,6 +123,8 @@ class Trainer:
         for group in self.optimiser.param_groups:
             group["lr"] = learning_rate(self.settings, number, self.sampler.steps)
         self.optimiser.step()
+        if self.average:
+            self.average.update(number)
         return loss.detach()
 
     def _initialise(self) -> None:
@@ -123,15 +139,25 @@ class Trainer:
             fitting["mean"], fitting["deviation"] = self.store.statistics()
         self.member.load_state_dict(fitting, strict=False)
 
-    def _batch(self, keys: list[str], random: np.random.Generator) -> Batch:
-        clips = [self.store[key] for key in keys]
+    def _unlabelled(self, random: np.random.Generator) -> list[Matrix]:
+        if not self.pool:
+            return []
+        count = math.ceil(self.settings.unlabelled_clips / self.world.size)
+        return [
+            self.pool[self.pool.keys[i]] for i in random.integers(len(self.pool.keys), size=count)
+        ]
+
+    def _batch(
+        self, keys: list[str], unlabelled: list[Matrix], random: np.random.Generator
+    ) -> Batch:
+        clips = [self.store[key] for key in keys] + unlabelled
         longest = self.settings.crop_frames or self.settings.max_frames
         frames = excerpts([len(clip) for clip in clips], longest, random)
         features = np.stack([clip[own] for clip, own in zip(clips, frames, strict=True)])
-        lengths = torch.full((len(keys),), frames.shape[1])
+        lengths = torch.full((len(clips),), frames.shape[1])
         if self.learner.takes_lengths:
             lengths = lengths.minimum(torch.tensor([len(clip) for clip in clips]))
-        return Batch(torch.from_numpy(features), lengths, **self.targets(keys, frames))
+        return Batch(torch.from_numpy(features), lengths, **self.targets(keys, frames[: len(keys)]))
 
     def _train_epoch(self, progress: Progress, stop: StopRequest) -> bool:
         """Whether the epoch ran to its end."""
@@ -157,7 +183,7 @@ class Trainer:
         entry = {"epoch": epoch, "loss": progress.loss_sum / progress.step}
         line = f"epoch {epoch}/{self.settings.epochs}  loss {entry['loss']:.4f}"
         if self.plan.valid:
-            score = self._score([self.member.eval()]) if self.world.leads else None
+            score = self._score([self.result.eval()]) if self.world.leads else None
             entry["score"] = self.world.from_leader(score)
             line += f"  validation {entry['score']:.4f}"
         progress.history.append(entry)

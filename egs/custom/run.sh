@@ -30,10 +30,11 @@ for set in train $(present unlabelled) "${sets[@]}"; do
   fi
 done
 
-model=$exp/train/model
-if stage 3 train --reads "${training[@]}" --in "$fbank"/{train,validation} --out "$exp/train"; then
-  train_cmd "$exp/train/train.log" \
-    dcasekit train "$config" "$exp/train" --train "$fbank/train" --valid "$fbank/validation"
+model=$exp/train/model taught=
+if $has_teacher && [ -d data/unlabelled ]; then taught=$fbank/unlabelled; fi
+if stage 3 train --reads "${training[@]}" --in "$fbank"/{train,validation} ${taught:+"$taught"} --out "$exp/train"; then
+  train_cmd "$exp/train/train.log" dcasekit train "$config" "$exp/train" \
+    --train "$fbank/train" --valid "$fbank/validation" ${taught:+--unlabelled "$taught"}
   dcasekit select "$config" "$exp/model" "$model"
   stage_done
 fi
@@ -49,7 +50,8 @@ if [ "$rounds" -gt 0 ] && [ -d data/unlabelled ]; then
       dcasekit relabel "$config" "$model" "$known" "$pool" "$dir"
       [ -d "$dir/data" ] || break # no clip passed its threshold
       train_cmd "$dir/train.log" \
-        dcasekit train "$config" "$dir" --after "$model" --train "$dir/data" --valid "$fbank/validation"
+        dcasekit train "$config" "$dir" --after "$model" --train "$dir/data" --valid "$fbank/validation" \
+        ${taught:+--unlabelled "$taught"}
       model=$dir/model known=$dir/data pool=$dir/pool
       models+=("$model")
       [ -d "$pool" ] || break # too few clips are left

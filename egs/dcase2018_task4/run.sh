@@ -28,10 +28,11 @@ for set in weak $(present unlabel_in_domain) "${sets[@]}"; do
   fi
 done
 
-model=$exp/train/model
-if stage 3 train --reads "${training[@]}" --in "$fbank"/{weak,test} --out "$exp/train"; then
+model=$exp/train/model taught=
+if $has_teacher && [ -d data/unlabel_in_domain ]; then taught=$fbank/unlabel_in_domain; fi
+if stage 3 train --reads "${training[@]}" --in "$fbank"/{weak,test} ${taught:+"$taught"} --out "$exp/train"; then
   train_cmd "$exp/train/train.log" \
-    dcasekit train "$config" "$exp/train" --train "$fbank/weak" --valid "$fbank/test"
+    dcasekit train "$config" "$exp/train" --train "$fbank/weak" --valid "$fbank/test" ${taught:+--unlabelled "$taught"}
   dcasekit select "$config" "$exp/model" "$model"
   stage_done
 fi
@@ -47,7 +48,8 @@ if [ "$rounds" -gt 0 ] && [ -d data/unlabel_in_domain ]; then
       dcasekit relabel "$config" "$model" "$known" "$pool" "$dir"
       [ -d "$dir/data" ] || break # no clip passed its threshold
       train_cmd "$dir/train.log" \
-        dcasekit train "$config" "$dir" --after "$model" --train "$dir/data" --valid "$fbank/test"
+        dcasekit train "$config" "$dir" --after "$model" --train "$dir/data" --valid "$fbank/test" \
+        ${taught:+--unlabelled "$taught"}
       model=$dir/model known=$dir/data pool=$dir/pool
       models+=("$model")
       [ -d "$pool" ] || break # fewer than N clips are left
@@ -68,7 +70,7 @@ if stage 5 decode --reads decode --in "$model" "${sets[@]/#/$fbank/}" --out "$ex
     if [ "$set" = test ]; then dcasekit tune "$exp/model" "$fbank/test" "$dir"; fi
     case $set in
       test_march*) dcasekit decode --untuned "$exp/model" "$fbank/$set" "$dir" ;;
-      *) dcasekit decode "$exp/model" "$fbank/$set" "$dir" ;;
+      *) dcasekit decode --frame-scores "$exp/model" "$fbank/$set" "$dir" ;;
     esac
   done
   stage_done
@@ -80,7 +82,9 @@ if stage 6 score --reads official --in "$exp/model" "${sets[@]/#/$fbank/}" "${de
   --out "$exp/report.html" "${decoded[@]/%//scores.json}"; then
   for set in "${sets[@]}"; do
     printf '\n%s\n' "$set"
-    dcasekit score events "$fbank/$set" "$exp/decode_$set/output.csv" --save "$exp/decode_$set/scores.json"
+    dir=$exp/decode_$set frames=$exp/decode_$set/frame_scores
+    [ -d "$frames" ] || frames=
+    dcasekit score events "$fbank/$set" "$dir/output.csv" ${frames:+--frame-scores "$frames"} --save "$dir/scores.json"
   done
   dcasekit report "$exp" "${sets[@]/#/$fbank/}" --validation test ${official:+--published "$recipe/published.tsv"}
   stage_done

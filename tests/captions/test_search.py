@@ -30,7 +30,8 @@ def tiny_model(seed, **options):
 
 def search(network, memory, mask, settings):
     step = network.stepper(memory, mask)
-    return beam_search(lambda *a: step(*a).log_softmax(dim=2), len(mask), settings, CPU)
+    found = beam_search(lambda *a: step(*a).log_softmax(dim=2), len(mask), settings, CPU)
+    return [captions[0] for captions in found]
 
 
 def uncached(network, memory, mask, clip, words):

@@ -112,3 +112,38 @@ def test_formats():
     clips = {"a b.wav": [Event(0.5, 1, "Dog")], "quiet.wav": []}
     assert FORMATS["challenge"](clips) == "a b.wav\t0.500\t1.000\tDog\nquiet.wav\n"
     assert FORMATS["audacity"](dict(itertools.islice(clips.items(), 1))) == "0.500\t1.000\tDog\n"
+
+
+SCORES = st.lists(st.integers(0, 16).map(lambda n: n / 16), min_size=1, max_size=30)
+RULES = st.sampled_from(
+    [
+        {"median_frames": 1},
+        {"median_frames": 5},
+        {"box_frames": 1},
+        {"box_frames": 4, "merge_ratio": 3},
+    ]
+)
+
+
+def test_boxes_find_the_edges_of_a_loud_and_a_faint_event_which_no_threshold_does():
+    activity = np.repeat([0, 1, 0, 0.2, 0], [9, 20, 12, 20, 9])
+    frames = 0.01 + 0.9 * np.convolve(activity, np.hanning(11) / 5, "same")
+    events = [(9, 29), (41, 61)]
+    assert spans(frames, box_frames=6, threshold=0.1) == events
+    assert spans(frames, box_frames=6, threshold=0.5) == events[:1]
+    assert all(spans(frames, threshold=level / 100) != events for level in range(100))
+
+
+def test_boxes_join_across_a_shallow_gap_alone():
+    frames = np.repeat([0, 0.9, 0.6, 0.9, 0.1, 0.9, 0], 6)
+    assert spans(frames, box_frames=3, merge_ratio=2) == [(6, 24), (30, 36)]
+    assert spans(frames, box_frames=3, merge_ratio=1.2) == [(6, 12), (18, 24), (30, 36)]
+
+
+@given(st.lists(SCORES, min_size=1, max_size=3), RULES, st.sampled_from([0.011, 0.301, 0.701]))
+def test_thresholding_the_frame_scores_gives_each_clips_own_events(clips, rule, threshold):
+    timeline = Timeline([*map(output, clips)], [len(c) / 20 for c in clips], CARD.system.features)
+    active = timeline.confidences(0, Rule(**rule)) > threshold
+    ends = np.cumsum([len(clip) for clip in clips])
+    found = [runs(own) for own in np.split(active, ends[:-1])]
+    assert found == [spans(clip, threshold=threshold, **rule) for clip in clips]

@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 import soundfile
 import yaml
+from dcasekit.corpora.sounds import RATE, mix, seeded
 from jobs.cluster import slurm_cluster
 from recipes.quick import results, stages_run
 from support import ROOT, dcasekit, run, write
 
 import dcasekit as package
-from dcasekit.corpora.sounds import RATE, mix, seeded
 from dcasekit.data import lists
 from dcasekit.data.labels import Event
 

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -226,3 +227,75 @@ def test_a_terminal_gets_a_bar_and_the_log_plain_lines(tmp_path):
     assert "epoch 3/3  loss" in log
     assert "%|" not in log
     assert b"epoch 1/3:   0%|" in os.read(screen, 10_000)
+
+
+TEACHER = {"train__weight_average": 0.9, "train__unlabelled_clips": 4, "train__teacher_start": 0.3}
+
+
+def test_the_model_is_the_moving_average_of_the_weights(tmp_path):
+    trainer = tiny.trainer(
+        tiny.system("scenes", train__weight_average=0.2), sets(tmp_path, "scenes")[0]
+    )
+    seen, step = [], trainer.step
+
+    def watched(*arguments):
+        loss = step(*arguments)
+        seen.append(trainer.member.network.classifier.weight.detach().clone())
+        return loss
+
+    trainer.step = watched
+    trainer.run(tmp_path)
+    expected = sum(0.8 * 0.2**age * each for age, each in enumerate(reversed(seen)))
+    stored = read_weights(tmp_path / "model")[0]["network.classifier.weight"]
+    torch.testing.assert_close(stored, expected)
+    assert not torch.allclose(stored, seen[-1], atol=1e-4)
+
+
+def test_a_mean_teacher_labels_only_what_is_not_known(tmp_path):
+    train = tiny.data(tmp_path / "strong", "events")
+    trainer = tiny.trainer(tiny.system("events", train__epochs=25, **TEACHER), train)
+    trainer.run(tmp_path)
+    keys, random = ["strong00"], np.random.default_rng(0)
+    given = trainer._batch(keys, [trainer.store["strong01"], trainer.store["strong02"]], random)
+    taught = trainer.learner.taught(trainer.result, given)
+    assert torch.equal(taught.labels[:1], given.labels)
+    assert torch.equal(taught.frame_labels[:1], given.frame_labels)
+    assert taught.labels[1:].round().tolist() == [[1, 0], [0, 1]]
+    assert taught.frame_labels[1, 8:12, 0].min() > 0.7 > 0.3 > taught.frame_labels[1, :, 1].max()
+
+
+def test_a_mean_teacher_hears_the_unlabelled_clips_and_resumes_exactly(tmp_path, monkeypatch):
+    system, (train, pool) = tiny.system("events", **TEACHER, **RANDOM), sets(tmp_path, "events")
+    (pool / "text").unlink()
+    tiny.trainer(system, train).run(tmp_path / "without")
+    tiny.trainer(system, train, unlabelled=pool).run(tmp_path / "whole")
+    monkeypatch.setenv("DCASEKIT_STOP_FILE", str(write(tmp_path / "stop", "")))
+    while not (tmp_path / "parts/model").exists():
+        with contextlib.suppress(Stopped):
+            tiny.trainer(system, train, unlabelled=pool).run(tmp_path / "parts")
+    assert (
+        weights(tmp_path / "parts") == weights(tmp_path / "whole") != weights(tmp_path / "without")
+    )
+
+
+def test_pretraining_teaches_the_encoder_keywords_and_leaves_the_decoder(tmp_path):
+    changes = {"network__keywords": True, "objective__pretraining": 1, "train__epochs": 40}
+    trainer = tiny.trainer(tiny.system("captions", **changes), sets(tmp_path, "captions")[0])
+    network = trainer.member.network
+    before = network.output.weight.clone()
+    trainer.run(tmp_path)
+    assert torch.equal(network.output.weight, before)
+    batch = trainer._batch(["weak00", "weak01"], [], np.random.default_rng(0))
+    memory = network.eval().encode(trainer.member.standardise(batch.features), batch.lengths)
+    assert torch.equal(network.keywords(*memory) > 0, batch.labels > 0)
+
+
+@pytest.mark.parametrize("task", ["scenes", "events"])
+def test_the_fast_path_agrees_with_float32(tmp_path, task, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    train, valid = sets(tmp_path, task)
+    tiny.trainer(tiny.system(task), train).run(tmp_path)
+    fast, plain = (
+        outputs(Runner.load(tmp_path / "model", CPU, exact), valid) for exact in (False, True)
+    )
+    assert 0 < max(np.abs(fast[key] - plain[key]).max() for key in plain) < 0.02

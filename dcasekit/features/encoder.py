@@ -1,0 +1,107 @@
+"""The frozen embeddings of a Hugging Face audio encoder, as features."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dcasekit.data.ark import Matrix
+from dcasekit.data.sources import Source
+from dcasekit.errors import UserError
+from dcasekit.features.audio import BadAudio, Samples, read_blocks
+from dcasekit.features.settings import ENCODER_SECONDS, FeatureSettings
+from dcasekit.precision import mixed_precision
+
+
+class Encoder:
+    """AST, Whisper's encoder, or a model such as wav2vec 2.0 that gives a vector for each frame."""
+
+    def __init__(self, settings: FeatureSettings) -> None:
+        self.settings = settings
+        self._extractor, model = _load(settings.encoder)
+        self._kind = model.config.model_type
+        self._model = _shortened(model.encoder) if self._kind == "whisper" else model
+        found = getattr(self._extractor, "sampling_rate", None), model.config.hidden_size
+        if found != (settings.sample_rate, settings.encoder_width):
+            raise UserError(
+                f"the encoder {settings.encoder} needs "
+                f"sample_rate: {found[0]} and encoder_width: {found[1]}"
+            )
+
+    def __call__(self, source: Source) -> tuple[Matrix, float]:
+        """The embeddings, [frames, width], and the clip's length in seconds."""
+        parts, samples = [], 0
+        for window in self._windows(source):
+            if not np.isfinite(window).all():
+                raise BadAudio(f"{source.location}: some samples are not finite numbers")
+            parts.append(self._embed(window))
+            samples += len(window)
+        return np.concatenate(parts), samples / self.settings.sample_rate
+
+    def _windows(self, source: Source) -> Iterator[Samples]:
+        size, pending = ENCODER_SECONDS * self.settings.sample_rate, np.zeros(0, np.float32)
+        for block in read_blocks(source, self.settings.sample_rate):
+            pending = np.concatenate([pending, block])
+            while len(pending) > size:
+                yield pending[:size]
+                pending = pending[size:]
+        yield pending
+
+    @torch.inference_mode()
+    def _embed(self, samples: Samples) -> Matrix:
+        rate, hop = self.settings.sample_rate, self.settings.hop_length
+        size = ENCODER_SECONDS * rate
+        padded = np.pad(samples, (0, size - len(samples)))
+        # AST pads its spectrogram itself, as it did in training.
+        heard = padded[: max(len(samples), rate // 10)] if self._is_ast else padded
+        options = {"max_length": size} if self._kind == "whisper" else {}
+        inputs = self._extractor(heard, sampling_rate=rate, return_tensors="pt", **options)
+        with mixed_precision(torch.device("cpu"), "auto"):
+            states = self._model(**inputs).last_hidden_state[0].float()
+        states = self._by_time(states) if self._is_ast else states
+        frames = torch.nn.functional.adaptive_avg_pool1d(states.T, size // hop).T
+        return frames[: math.ceil(len(samples) / hop)].contiguous().numpy()
+
+    @property
+    def _is_ast(self) -> bool:
+        return self._kind == "audio-spectrogram-transformer"
+
+    def _by_time(self, states: Tensor) -> Tensor:
+        """AST gives two summary tokens, and then a row of patches for each frequency."""
+        config = self._model.config
+        if config.max_length < 100 * ENCODER_SECONDS:  # its spectrogram has 100 frames a second
+            raise UserError(f"{self.settings.encoder} hears less than {ENCODER_SECONDS} s at once")
+        rows = (config.num_mel_bins - config.patch_size) // config.frequency_stride + 1
+        patches = states[2:].unflatten(0, (rows, -1))
+        return patches.mean(dim=0)[: 100 * ENCODER_SECONDS // config.time_stride]
+
+
+def _load(name: str) -> tuple[Any, Any]:
+    try:
+        import transformers
+    except ImportError:
+        raise UserError("an encoder needs the extra: pip install 'dcasekit[pretrained]'") from None
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # A stored model names its encoder, so that name must bring neither code nor pickles.
+    try:
+        extractor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
+        model = transformers.AutoModel.from_pretrained(
+            name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise UserError(f"the encoder {name} cannot be loaded: {cause}") from None
+    return extractor, model.eval()
+
+
+def _shortened(whisper: Any) -> Any:
+    """Whisper insists on 30 s, most of which would be padding. It has 50 positions a second."""
+    whisper.config.max_source_positions = positions = 50 * ENCODER_SECONDS
+    weights = whisper.embed_positions.weight[:positions]
+    whisper.embed_positions = torch.nn.Embedding.from_pretrained(weights)
+    return whisper

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+import soundfile
+import torch
+from support import needs, write_noise
+
+from dcasekit.data.sources import Source
+from dcasekit.errors import UserError
+from dcasekit.features import extractor
+from dcasekit.features.settings import FeatureSettings
+
+
+def settings(name, width=16, hop=1600):
+    return FeatureSettings(encoder=str(name), encoder_width=width, hop_length=hop)
+
+
+def embed(encoder, path, samples):
+    soundfile.write(path, samples, 16000, "FLOAT")
+    return encoder(Source(str(path)))
+
+
+def test_ast_gives_a_frame_for_each_hop_in_the_order_of_time(small_ast, tmp_path):
+    encoder = extractor(settings(small_ast))
+    quiet = np.random.default_rng(0).normal(0, 1e-3, 23 * 16000 + 1)
+    loud = quiet * np.where(np.abs(np.arange(len(quiet)) / 16000 - 13.5) < 0.5, 300, 1)
+    (before, seconds), (after, _) = (embed(encoder, tmp_path / "a.wav", x) for x in (quiet, loud))
+    assert before.shape == (231, 16) and seconds == len(quiet) / 16000
+    change = np.linalg.norm(after - before, axis=1)
+    assert change[130:139].min() > 3 * np.delete(change, range(128, 141)).max()
+    assert embed(encoder, tmp_path / "a.wav", quiet[:5])[0].shape == (1, 16)
+
+
+def test_whisper_on_ten_seconds_is_close_to_whisper_on_its_padded_thirty(shared):
+    import librosa
+    import transformers
+
+    name, clip = "openai/whisper-tiny", shared / "clips/airport-barcelona-0-0-a.wav"
+    try:
+        whole = transformers.WhisperModel.from_pretrained(name).encoder
+    except OSError:
+        needs(False, f"{name} cannot be downloaded")
+    ours = torch.from_numpy(extractor(settings(name, 384, 320))(Source(str(clip)))[0])
+    inputs = transformers.WhisperFeatureExtractor.from_pretrained(name)(
+        librosa.load(clip, sr=16000)[0], sampling_rate=16000, return_tensors="pt"
+    )
+    with torch.no_grad():
+        theirs = whole(**inputs).last_hidden_state[0, :500]
+    aligned, shifted = (torch.cosine_similarity(ours.roll(n, 0), theirs).mean() for n in (0, 100))
+    assert aligned > 0.8 > shifted
+
+
+def test_wrong_settings_and_broken_audio_are_named(small_ast, tmp_path):
+    with pytest.raises(UserError, match="needs sample_rate: 16000 and encoder_width: 16"):
+        extractor(settings(small_ast, width=768))
+    with pytest.raises(UserError, match="cannot be loaded"):
+        extractor(settings(write_noise(tmp_path / "empty/a.wav").parent))
+    with pytest.raises(UserError, match="not finite"):
+        embed(extractor(settings(small_ast)), tmp_path / "a.wav", np.full(999, np.nan))
