@@ -1,17 +1,16 @@
-"""Times the caption metrics beside pycocoevalcap's scorers run one after another.
+"""The caption metrics on all cores, beside pycocoevalcap's scorers run one after another.
 
 pycocoevalcap's own SPICE wrapper downloads into site-packages and fails on Java 15 and later, so
 its row is the same jar run alone, with an empty cache.
 """
 
-import argparse
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
@@ -19,12 +18,14 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+from benchmarks.timing import VERSUS, Options, Row, versus
 from dcasekit.captions.metrics import METRICS, fetch_spice_jars, measure
-from dcasekit.captions.metrics.java import java_version
 from dcasekit.captions.metrics.tokens import one_line
 from dcasekit.data.lists import CAPTIONS
 from dcasekit.data.tables import FILE, read_table
-from dcasekit.errors import UserError
+from dcasekit.errors import UserError, note
+
+HEADER, TEXT_COLUMNS = VERSUS, 2
 
 References = Mapping[str, Sequence[str]]
 
@@ -43,8 +44,7 @@ def timed(seconds: dict[str, float], name: str) -> Iterator[None]:
 
 @contextmanager
 def empty_cache() -> Iterator[None]:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["DCASEKIT_CACHE"] = folder
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, DCASEKIT_CACHE=folder):
         yield
 
 
@@ -89,36 +89,18 @@ def time_peer(
     return seconds
 
 
-def compare(reference: Path, hypothesis: Path, with_spice: bool) -> None:
-    references = read_captions(reference)
-    hypotheses = {name: " ".join(cells) for name, cells in read_captions(hypothesis).items()}
-    metrics = [metric for metric in METRICS if with_spice or metric not in ("spice", "spider")]
-    print(f"{len(references)} clips, Java {java_version()}, {os.cpu_count()} cores", flush=True)
-    if with_spice:
+def rows(options: Options) -> Iterator[Row]:
+    if not options.captions:
+        note("The caption scores are timed only with --captions")
+        return
+    references, outputs = map(read_captions, options.captions)
+    hypotheses = {name: " ".join(cells) for name, cells in outputs.items()}
+    metrics = [metric for metric in METRICS if options.spice or metric not in ("spice", "spider")]
+    if options.spice:
         os.environ["DCASEKIT_CORENLP"] = str(fetch_spice_jars())
-    ours = time_ours(references, hypotheses, metrics)
-    peer = time_peer(references, hypotheses, with_spice)
-    total, slowest = sum(peer.values()), max(peer.values())
-    for name, seconds in {**peer, "one after another": total}.items():
-        print(f"pycocoevalcap  {name:<18}{seconds:8.2f} s")
-    for name, seconds in ours.items():
-        print(f"dcasekit       {name:<18}{seconds:8.2f} s  {total / seconds:.1f}× faster")
-    first, second = ours.values()
-    print(f"first system / slowest scorer: {first / slowest:.2f} (target: at most 1.1)")
-    print(f"first system / second system:  {first / second:.2f} (target: at least 2)")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reference", type=Path, help="CSV: file_name, caption_1, caption_2, ...")
-    parser.add_argument("hypothesis", type=Path, help="CSV: file_name, caption_predicted")
-    parser.add_argument("--no-spice", action="store_true", help="leave out SPICE, the slowest")
-    arguments = parser.parse_args()
-    try:
-        compare(arguments.reference, arguments.hypothesis, not arguments.no_spice)
-    except (UserError, OSError) as error:
-        sys.exit(f"error: {error}")
-
-
-if __name__ == "__main__":
-    main()
+    first, second = (1000 * each for each in time_ours(references, hypotheses, metrics).values())
+    peer = {k: 1000 * v for k, v in time_peer(references, hypotheses, options.spice).items()}
+    work, slowest = f"Scoring {len(references)} captions", max(peer, key=peer.__getitem__)
+    yield versus(work, first, "pycocoevalcap's scorers in turn", sum(peer.values()))
+    yield versus(work, first, f"its {slowest} alone", peer[slowest])
+    yield versus(f"{work} on references seen before", second, f"its {slowest} alone", peer[slowest])

@@ -1,0 +1,1 @@
+"""Times dcasekit beside its peers. See docs/performance.md."""
