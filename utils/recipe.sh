@@ -15,7 +15,7 @@ die() { echo "error: $*" >&2; exit 1; }
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 _root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 
-unset corpus nj ngpu num_threads
+unset corpus nj ngpu num_threads batch_frames
 for _file in "$_root/cmd.sh" "$recipe/cmd.sh"; do
   set -a +u
   # shellcheck source=/dev/null
@@ -84,7 +84,7 @@ train_cmd() {
 # decode_cmd LOG COMMAND... runs $decode_nj jobs of one thread, each on its share of the clips.
 decode_cmd() {
   "${_decode_cmd[@]}" --gpu $((ngpu > 0)) --num-threads 1 "JOB=1:$decode_nj" \
-    "$@" --job JOB --nj "$decode_nj" --ngpu "$ngpu"
+    "$@" --job JOB --nj "$decode_nj" --ngpu "$ngpu" ${batch_frames:+--batch-frames "$batch_frames"}
 }
 
 # Those of the named sets that this copy of the corpus has, and those that have labels too.

@@ -104,12 +104,13 @@ class Learner(learner.Learner[Settings]):
             (each.network, *each.network.encode(each.standardise(batch.features), batch.lengths))
             for each in members
         ]
-        search = len(batch.features), self.system.decode, batch.features.device
-        found = beam_search(_averaged_step(encoded), *search)
+        search = self.system.decode, batch.features.device
+        found = beam_search(_averaged_step(encoded), len(batch.features), *search)
         if self.system.decode.samples:
             rarity = rarities(vocabulary_from(self.card.vocabulary).log_probabilities)
-            drawn = sample(_averaged_step(encoded), *search)
-            found = [[consensus(*own, rarity)] for own in zip(found, drawn, strict=True)]
+            for clip, candidates in enumerate(found):  # one at a time, which bounds the memory
+                own = [(net, memory[clip, None], mask[clip, None]) for net, memory, mask in encoded]
+                found[clip] = [consensus(candidates, sample(_averaged_step(own), *search), rarity)]
         return [np.array(captions[:1], np.float32) for captions in found]
 
     def join(self, outputs: Sequence[Matrix], starts: Sequence[int]) -> Matrix:

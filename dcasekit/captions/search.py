@@ -47,20 +47,23 @@ def beam_search(step: Step, clips: int, settings: Search, device: torch.device) 
     return [[each for _, each in sorted(own, reverse=True)] or [[UNKNOWN]] for own in ended]
 
 
-def sample(step: Step, clips: int, settings: Search, device: torch.device) -> list[Captions]:
-    """Every clip gets the same random numbers, so that its captions do not depend on its batch."""
+def sample(step: Step, settings: Search, device: torch.device) -> Captions:
+    """One clip's captions, drawn with the same random numbers on every call."""
     random = torch.Generator().manual_seed(0)
-    tokens = torch.full((clips, settings.samples, 1), START, device=device)
-    rows = torch.arange(clips * settings.samples, device=device)
-    while not (tokens == END).any(dim=2).all():
-        logits = step(tokens, rows) / settings.temperature
+    tokens = torch.full((1, settings.samples, 1), START, device=device)
+    parents = torch.arange(settings.samples, device=device)
+    numbers, drawn = parents, []
+    while len(numbers):
+        logits = step(tokens, parents) / settings.temperature
         _forbid(logits, tokens, settings)
-        bounds = logits.softmax(dim=2).cumsum(dim=2)
-        draws = 1 - torch.rand(settings.samples, 1, generator=random).to(device)
-        latest = torch.searchsorted(bounds, draws * bounds[..., -1:])
-        # Where every token is forbidden or not a number, the caption ends.
-        tokens = torch.cat([tokens, latest.where(bounds[..., -1:] > 0, END)], dim=2)
-    return [[row[1 : row.index(END)] or [UNKNOWN] for row in own] for own in tokens.tolist()]
+        bounds = logits[0].softmax(dim=1).cumsum(dim=1)
+        draws = 1 - torch.rand(settings.samples, 1, generator=random).to(device)[numbers]
+        latest = torch.searchsorted(bounds, draws * bounds[:, -1:])
+        goes_on = (latest[:, 0] != END) & (bounds[:, -1] > 0)  # NaN if every token is forbidden
+        drawn += [each or [UNKNOWN] for each in tokens[0, ~goes_on, 1:].tolist()]
+        parents = goes_on.nonzero()[:, 0]
+        tokens, numbers = torch.cat([tokens, latest[None]], dim=2)[:, parents], numbers[parents]
+    return drawn
 
 
 def _forbid(totals: Tensor, tokens: Tensor, settings: Search) -> None:

@@ -1,4 +1,5 @@
 import argparse
+import dataclasses
 from pathlib import Path
 
 from dcasekit.cli import at_least
@@ -13,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--job", type=at_least(1), default=1, metavar="N")
     add("--nj", type=at_least(1), default=1, metavar="N", help="how many jobs share the work")
     add("--ngpu", type=at_least(0), default=0, metavar="N", help="0 for the CPU")
+    add("--batch-frames", type=at_least(1), default=0, metavar="N", help="fewer take less memory")
     add("--tags", action="store_true", help="keep a detector's clip probabilities alone")
 
 
@@ -35,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from dcasekit.training.inference import Runner
 
     runner = Runner.load(args.model, job_device(args.ngpu > 0, args.job))
+    runner = dataclasses.replace(runner, batch_frames=args.batch_frames)
     store = FeatureStore(data, runner.learner.system.features)
     with writing_ark(ark) as writer:
         for key, output in runner.run(store, args.job, args.nj):

@@ -96,6 +96,9 @@ def score(pairs: EventPairs, frame_scores: Path | None = None) -> dict[str, Any]
     if frame_scores:
         clips = read_frame_scores(frame_scores, pairs.reference, labels, pairs.without_audio)
         scores |= psds(pairs.reference, clips)
+        scores["labels_without_frame_scores"] = [
+            label for label in labels if any(label not in each.scores for each in clips.values())
+        ]
     return scores | {"classes": classes}
 
 
@@ -159,11 +162,11 @@ def tables(scores: Mapping[str, Any]) -> list[tuple[list[str], list[list[str]]]]
 
 
 def remarks(scores: Mapping[str, Any]) -> list[str]:
-    if not scores["unknown_labels"]:
-        return []
-    return [
-        f"Labels that the reference lacks are false alarms: {some_of(scores['unknown_labels'])}."
-    ]
+    texts = {
+        "unknown_labels": "Labels that the reference lacks are false alarms",
+        "labels_without_frame_scores": "Some frame scores lack a column, and so never detect",
+    }
+    return [f"{text}: {some_of(scores[key])}." for key, text in texts.items() if scores.get(key)]
 
 
 def clip_statistics(pairs: EventPairs, scores: Mapping[str, Any]) -> np.ndarray:

@@ -81,9 +81,8 @@ def _is_finished(share: dict[str, Any]) -> bool:
 def _launch(
     settings: FeatureSettings, shares: list[dict[str, Any]], logs: Path, launcher: Sequence[str]
 ) -> None:
-    # The filters or the encoder's weights are cached once here, for nodes may lack a network.
-    if len(shares) > 1 or settings.encoder:
-        extractor(settings)
+    if len(shares) > 1:
+        extractor(settings)  # caches the filters or the encoder once here, and not in every job
     plan = {
         "settings": dataclasses.asdict(settings),
         "directory": str(Path.cwd()),

@@ -38,7 +38,7 @@ class Crnn(nn.Module):
             self.attention = Attention(width, settings.attention_heads)
             self.attention_norm = nn.LayerNorm(width)
         self.classifier = nn.Linear(width, outputs)
-        if settings.pooling in ("attention", "class_attention"):
+        if settings.pooling == "attention":
             self.weigher = nn.Linear(width, outputs)
         if settings.normal_init:
             for weights in self.parameters():
@@ -80,8 +80,6 @@ class Crnn(nn.Module):
             return self.classifier(x.mean(dim=1) + x.amax(dim=1))
         if frame_logits.shape[1] == 1:
             return frame_logits[:, 0]
-        if pooling == "class_attention":
-            return ((self.weigher(x) / 4).softmax(dim=1) * frame_logits).sum(dim=1)
         present, absent = frame_logits.sigmoid(), (-frame_logits).sigmoid()
         if pooling == "attention":  # Xu's weights are a softmax over classes, not over time
             weights = self.weigher(x).softmax(dim=-1) + _EPSILON

@@ -37,9 +37,7 @@ class CrnnSettings(ConvSettings):
     lstm: bool = optional(False)  # LSTM cells instead, which a CPU runs over twice as fast
     attention_heads: WidthOrZero = 0
     dropout: Share = 0.0
-    pooling: Literal["class_attention", "attention", "linear_softmax", "mean", "mean_max"] = (
-        "attention"
-    )
+    pooling: Literal["attention", "linear_softmax", "mean", "mean_max"] = "attention"
     normal_init: bool = True
 
     def __post_init__(self) -> None:

@@ -9,7 +9,8 @@ from dcasekit.training.model import Member
 
 class MovingAverage:
     def __init__(self, source: Member, decay: float) -> None:
-        self.member = copy.deepcopy(source).eval().requires_grad_(False)
+        # `to` packs a recurrent layer's copied weights again, as cuDNN wants them.
+        self.member = copy.deepcopy(source).to(source.mean.device).eval().requires_grad_(False)
         self._decay = decay
         self._ours, self._theirs = (
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]

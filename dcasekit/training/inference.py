@@ -23,6 +23,7 @@ class Runner:
     learner: Learner[Any]
     members: Sequence[Member]
     device: torch.device
+    batch_frames: int = 0  # which bound the memory; 0 for what suits the device
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, float32: bool = False) -> "Runner":
@@ -49,13 +50,17 @@ class Runner:
         window = self.learner.card.facts.window_frames
         last = len(features) - window
         starts = [*range(0, last, max(1, window // 2)), last]
-        size = max(1, _FRAMES_IN_A_BATCH[self.device.type] // window)
+        size = max(1, self._frames_at_once // window)
         outputs = []
         for first in range(0, len(starts), size):
             outputs += self._run_batch(
                 [features[s : s + window] for s in starts[first : first + size]]
             )
         return self.learner.join(outputs, starts)
+
+    @property
+    def _frames_at_once(self) -> int:
+        return self.batch_frames or _FRAMES_IN_A_BATCH[self.device.type]
 
     def _needs_windows(self, frames: int) -> bool:
         return frames > 1.25 * self.learner.card.facts.window_frames
@@ -67,7 +72,7 @@ class Runner:
             if (
                 batch
                 and (self.learner.takes_lengths or frames[batch[0]] == frames[key])
-                and (len(batch) + 1) * frames[key] <= _FRAMES_IN_A_BATCH[self.device.type]
+                and (len(batch) + 1) * frames[key] <= self._frames_at_once
                 and not self._needs_windows(frames[key])
             ):
                 batch.append(key)

@@ -30,10 +30,10 @@ def test_a_lone_sample_does_not_vote_for_itself():
 
 
 @pytest.mark.parametrize(("temperature", "share"), [(1, 0.75), (0.5, 0.9)])
-def test_samples_follow_the_model_and_are_the_same_in_any_batch(temperature, share):
+def test_samples_follow_the_model_and_are_the_same_on_every_call(temperature, share):
     logits = torch.tensor([9, 9, 9, 9, 0.75, 0.25]).log()  # the first four may not start a caption
     settings = Search(samples=1000, temperature=temperature, max_tokens=3)
-    drawn = sample(lambda given, _: logits.repeat(*given.shape[:2], 1), 2, settings, CPU)
+    drawn = [sample(lambda x, _: logits.repeat(*x.shape[:2], 1), settings, CPU) for _ in "ab"]
     assert drawn[0] == drawn[1]
     assert Counter(each[0] for each in drawn[0])[END + 1] / 1000 == pytest.approx(share, abs=0.04)
     assert max(map(len, drawn[0])) <= 3

@@ -5,7 +5,7 @@ import tiny
 import torch
 
 from dcasekit.captions.gru import GruCaptioner
-from dcasekit.captions.search import beam_search
+from dcasekit.captions.search import beam_search, sample
 from dcasekit.captions.settings import Search, VocabularySettings
 from dcasekit.captions.transformer import Transformer
 from dcasekit.captions.vocabulary import END, START, UNKNOWN, Vocabulary, train_vocabulary
@@ -82,6 +82,14 @@ def test_a_narrow_beam_finds_the_same_for_a_clip_alone(seed):
     settings = Search(beam=3, no_repeat=2, max_tokens=9)
     alone = [search(network, memory[i, None], mask[i, None], settings)[0] for i in range(3)]
     assert search(network, memory, mask, settings) == alone
+
+
+def test_the_cache_follows_the_samples_that_go_on():
+    network, memory, mask = tiny_model(0)
+    clip, settings = (memory[:1], mask[:1]), Search(samples=40, temperature=3, max_tokens=9)
+    cached = sample(network.stepper(*clip), settings, CPU)
+    assert cached == sample(lambda x, _: network.decode(*clip, x)[:, :, -1], settings, CPU)
+    assert len(cached) == 40 and len(set(map(len, cached))) > 2
 
 
 @pytest.mark.parametrize(

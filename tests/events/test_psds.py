@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -78,3 +79,10 @@ def test_bad_frame_scores_are_refused(tmp_path, name, text, message):
     write(tmp_path / name, text)
     with pytest.raises(UserError, match=message):
         read_frame_scores(tmp_path, ["a.wav"], ["Cat", "Dog"], [])
+
+
+def test_a_class_without_frame_scores_is_named_and_never_detected(tmp_path):
+    listed = write(tmp_path / "listed.tsv", REFERENCE)
+    scores = write(tmp_path / "scores/a.tsv", TABLE.replace("Dog", "Dgo")).parent
+    text = dcasekit("score", "events", listed, listed, "--frame-scores", scores).stdout
+    assert "never detect: 'Dog'" in text and re.search(r"PSDS 1 +\| +0\.000", text)

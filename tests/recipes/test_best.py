@@ -1,13 +1,15 @@
 """The `best` and `pretrained` systems and ensembles, through every stage."""
 
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from recipes.quick import quick, stages_run
 from support import dcasekit, overrides, reference_psds
 
-import dcasekit as package
+from dcasekit.data.ark import read_ark
 from dcasekit.data.datadir import DataDir
 from dcasekit.data.labels import events_of
 
@@ -27,10 +29,15 @@ def predicted(exp, name, audio):
 
 def test_detectors_on_other_features_make_an_ensemble(corpora, small_ast, tmp_path):
     exp, both = tmp_path / "exp", tmp_path / "exp/both"
-    quick("task4", corpora, tmp_path, "--system", "best")
+    shutil.copytree(
+        corpora / "dcase2018_task4",
+        tmp_path / "dcase2018_task4",
+        ignore=shutil.ignore_patterns("history"),
+    )
+    quick("task4", tmp_path, tmp_path, "--system", "best")
     assert "--unlabelled" in (exp / "best/train/train.log").read_text()
-    assert not stages_run(quick("task4", corpora, tmp_path, "--system", "best"))
-    quick("task4", corpora, tmp_path, *with_ast(small_ast))
+    assert not stages_run(quick("task4", None, tmp_path, "--system", "best"))
+    quick("task4", None, tmp_path, *with_ast(small_ast))
     dcasekit("ensemble", both, exp / "best", exp / "pretrained")
 
     rows = dcasekit("compare", exp / "best", exp / "pretrained", both).stdout.splitlines()[2:]
@@ -52,24 +59,27 @@ def test_detectors_on_other_features_make_an_ensemble(corpora, small_ast, tmp_pa
         assert {key: scores[key] for key in expected} == pytest.approx(expected, abs=1e-9)
 
 
-def test_an_ensemble_of_one_cross_validation_with_itself_scores_the_same(corpora, tmp_path):
-    quick("esc50", corpora, tmp_path, "--system", "best", "--folds", "1,2")
-    best, twice = tmp_path / "exp/best", tmp_path / "exp/twice"
-    dcasekit("ensemble", twice, best, best)
-    for name in "output.csv", "scores.json":
-        assert (twice / "decode_folds" / name).read_text() == (
-            best / "decode_folds" / name
-        ).read_text()
-    clip = min(corpora.glob("ESC-50/audio/*"))
-    assert package.load(twice / "model").predict(clip) == package.load(best / "model").predict(clip)
+def test_an_ensemble_of_cross_validations_averages_each_folds_own_models(
+    corpora, small_ast, tmp_path
+):
+    for options in ("--system", "best"), with_ast(small_ast):
+        quick("esc50", corpora, tmp_path, *options, "--folds", "1,2")
+    parts, both = [tmp_path / "exp/best", tmp_path / "exp/pretrained"], tmp_path / "exp/both"
+    dcasekit("ensemble", both, *parts)
+    first, second, mean = (
+        {key: output for ark in exp.glob("decode_*/*.ark") for key, output in read_ark(ark)}
+        for exp in (*parts, both)
+    )
+    assert len(mean) == 40
+    assert all(np.allclose(mean[key], (first[key] + second[key]) / 2) for key in mean)
+    assert json.loads((both / "decode_folds/scores.json").read_text())["folds"].keys() == {"1", "2"}
 
 
 @pytest.mark.parametrize(("name", "key"), [("task1", "accuracy"), ("task6", "cider_d")])
-def test_scenes_and_captions(corpora, small_ast, tmp_path, name, key):
-    for options in ("--system", "best"), with_ast(small_ast):
-        quick(name, corpora, tmp_path, *options)
-        scores = next(tmp_path.glob(f"exp/{options[1]}/decode_*/scores.json"))
-        assert json.loads(scores.read_text())[key] > 0
-    command = "ensemble", tmp_path / "exp/both", tmp_path / "exp/best", tmp_path / "exp/pretrained"
-    message = dcasekit(*command, fails=name == "task6").stderr
+def test_the_best_scenes_and_captions(corpora, tmp_path, name, key):
+    samples = overrides(decode__samples=8) if name == "task6" else []
+    quick(name, corpora, tmp_path, "--system", "best", *samples)
+    best = tmp_path / "exp/best"
+    assert json.loads(next(best.glob("decode_*/scores.json")).read_text())[key] > 0
+    message = dcasekit("ensemble", tmp_path / "exp/both", best, best, fails=name == "task6").stderr
     assert ("cannot be averaged" if name == "task6" else "The report is") in message

@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import json
 import os
 import pty
@@ -160,11 +161,10 @@ def test_batches_by_length_hold_little_padding():
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_clips_output_depends_on_neither_its_batch_nor_the_jobs(tmp_path, task, monkeypatch):
+def test_a_clips_output_depends_on_neither_its_batch_nor_the_jobs(tmp_path, task):
     train, _ = sets(tmp_path, task, frames=lambda number: 6 + 7 * (number % 4))
     tiny.trainer(tiny.system(task), train).run(tmp_path)
-    runner = Runner.load(tmp_path / "model", CPU)
-    monkeypatch.setattr("dcasekit.training.inference._FRAMES_IN_A_BATCH", {"cpu": 85})
+    runner = dataclasses.replace(Runner.load(tmp_path / "model", CPU), batch_frames=85)
     together, store = (
         outputs(runner, train),
         FeatureStore(DataDir.read(train), tiny.system(task).features),
