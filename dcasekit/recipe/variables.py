@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dcasekit.errors import UserError
-from dcasekit.recipe.naming import choose_system
+from dcasekit.recipe.naming import choose_system, system_names
 from dcasekit.recipe.options import Help, OwnOption, parse_options
 from dcasekit.recipe.resources import resources
 from dcasekit.recipe.stages import FIRST_OF_EXPERIMENT, Run, remembered_options
@@ -37,6 +37,8 @@ def shell_variables(
     options["official"] = "true" if args.official or downloads else ""
 
     system = args.system or system.format(**options)
+    if (for_task := f"{system}_{options.get('task')}") in system_names(recipe):
+        system = for_task  # as in egs/custom, where `best` is one of three files
     overrides = [*args.set, *([] if args.seed is None else [f"seed={args.seed}"])]
     settings, experiment, features = choose_system(recipe, system, overrides, args.tag)
     if options.get("task", settings.task) != settings.task:

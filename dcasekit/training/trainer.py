@@ -25,8 +25,8 @@ from dcasekit.training.inference import Runner
 from dcasekit.training.learner import Learner
 from dcasekit.training.model import Member, load_members, read_weights, write_model
 from dcasekit.training.monitor import StopRequest, progress_bar
+from dcasekit.training.optimiser import build_optimiser, learning_rate
 from dcasekit.training.plan import Plan
-from dcasekit.training.settings import TrainSettings
 
 
 class Stopped(UserError):
@@ -66,7 +66,7 @@ class Trainer:
         decay = self.settings.weight_average
         self.average = MovingAverage(self.member, decay) if decay else None
         self.result = self.average.member if self.average else self.member
-        self.optimiser = _optimiser(self.member, self.settings)
+        self.optimiser = build_optimiser(self.member, self.settings)
         self.loss = world.synchronised(_Loss(learner, self.member))
 
     def run(self, folder: Path) -> None:
@@ -220,24 +220,6 @@ class Trainer:
     def _log(self, message: str) -> None:
         if self.world.leads:
             note(message)
-
-
-def learning_rate(settings: TrainSettings, step: int, steps_per_epoch: int) -> float:
-    total = settings.epochs * steps_per_epoch
-    rise = (step + 1) / max(1.0, settings.warmup * total)
-    fall = (1 + math.cos(math.pi * step / total)) / 2 if settings.schedule == "cosine" else 1.0
-    return settings.learning_rate * min(rise, fall)
-
-
-def _optimiser(member: Member, settings: TrainSettings) -> torch.optim.Optimizer:
-    """Adam, with decoupled weight decay on all but biases and norms."""
-    matrices = [each for each in member.parameters() if each.dim() > 1]
-    vectors = [each for each in member.parameters() if each.dim() <= 1]
-    groups: list[dict[str, Any]] = [
-        {"params": matrices, "weight_decay": settings.weight_decay},
-        {"params": vectors},
-    ]
-    return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=0, fused=True)
 
 
 def build_trainer(plan: Plan, world: World, cache_bytes: float) -> Trainer:

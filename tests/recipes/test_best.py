@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from recipes.quick import quick, stages_run
-from support import dcasekit, overrides, reference_psds
+from support import dcasekit, overrides, recipe, reference_psds
 
 from dcasekit.data.ark import read_ark
 from dcasekit.data.datadir import DataDir
 from dcasekit.data.labels import events_of
+from dcasekit.tasks import TASKS
 
 
 def with_ast(folder):
@@ -83,3 +84,10 @@ def test_the_best_scenes_and_captions(corpora, tmp_path, name, key):
     assert json.loads(next(best.glob("decode_*/scores.json")).read_text())[key] > 0
     message = dcasekit("ensemble", tmp_path / "exp/both", best, best, fails=name == "task6").stderr
     assert ("cannot be averaged" if name == "task6" else "The report is") in message
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("system", ["best", "pretrained"])
+def test_own_data_finds_the_tasks_own_system(tmp_path, task, system):
+    options = "--task", task, "--system", system, "--corpus", tmp_path, "--where"
+    assert recipe("custom", *options).stdout.endswith(f"/exp/{system}_{task}\n")

@@ -22,8 +22,9 @@ from dcasekit.training.card import Card
 from dcasekit.training.checkpoint import Progress
 from dcasekit.training.inference import Runner
 from dcasekit.training.model import read_weights
+from dcasekit.training.optimiser import learning_rate
 from dcasekit.training.settings import TrainSettings
-from dcasekit.training.trainer import Stopped, learning_rate
+from dcasekit.training.trainer import Stopped
 
 RANDOM = {"augment__mixup": 0.3, "augment__time_shift": True, "train__schedule": "cosine"}
 CPU = torch.device("cpu")

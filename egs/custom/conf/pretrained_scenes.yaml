@@ -1,0 +1,6 @@
+# Task 1's network on a frozen encoder's embeddings, for a fixed number of steps.
+base: ../../dcase2018_task1/conf/pretrained.yaml
+train:
+  steps_per_epoch: 50
+  max_frames: 75
+  balanced: true
