@@ -26,13 +26,16 @@ class Progress:
 
     def kept_epochs(self, settings: TrainSettings) -> list[int]:
         """The epochs whose weights would make the model if training ended now."""
-        ranked = self.history
-        if settings.select == "best":
-            ranked = sorted(ranked, key=lambda entry: entry.get("score", 0))
-        return sorted(int(entry["epoch"]) for entry in ranked[-settings.average :])
+        kept = []
+        for first in range(0, len(self.history), settings.epochs):  # each member's own
+            ranked = self.history[first : first + settings.epochs]
+            if settings.select == "best":
+                ranked.sort(key=lambda entry: entry.get("score", 0))
+            kept += [int(entry["epoch"]) for entry in ranked[-settings.average :]]
+        return sorted(kept)
 
     def is_over(self, settings: TrainSettings) -> bool:
-        if len(self.history) >= settings.epochs:
+        if len(self.history) >= settings.epochs * settings.members:
             return True
         scores = [entry["score"] for entry in self.history if "score" in entry]
         since_best = len(scores) - 1 - scores.index(max(scores)) if scores else 0

@@ -21,6 +21,8 @@ class TrainSettings:
     max_gradient_norm: Amount = 0.0  # 0: no clipping
     select: Literal["best", "last"] = "best"  # by validation score, or without regard to it
     average: Annotated[int, Range(1, 100)] = 1  # how many such epochs share the prediction
+    # So many networks are trained in turn, each from its own start, and share the prediction.
+    members: Annotated[int, Range(1, 100)] = optional(1)
     weight_average: Share = optional(0.0)  # the decay, each step, of a moving average of weights
     patience: CountOrZero = 0  # stop after this many epochs without a better score
     # Mean teacher (Tarvainen and Valpola 2017): the averaged weights label clips for each batch.
@@ -31,6 +33,8 @@ class TrainSettings:
     precision: Literal["auto", "float32"] = "auto"  # auto: bfloat16 where the hardware has it
 
     def __post_init__(self) -> None:
+        if self.patience and self.members > 1:
+            raise ValueError("train.patience is for one member alone")
         if self.unlabelled_clips and not self.weight_average:
             raise ValueError("train.unlabelled_clips needs train.weight_average, for the teacher")
 

@@ -28,6 +28,8 @@ from dcasekit.training.monitor import StopRequest, progress_bar
 from dcasekit.training.optimiser import build_optimiser, learning_rate
 from dcasekit.training.plan import Plan
 
+_SEEDS_APART = 1_000_003  # so that the members of runs with seeds 0, 1, 2 share no start
+
 
 class Stopped(UserError):
     """Training was asked to stop, and has saved its place."""
@@ -59,10 +61,7 @@ class Trainer:
             self.validate = learner.validator(plan.valid)
             self.valid_store = FeatureStore(plan.valid, self.system.features)
         self.pool = plan.unlabelled and FeatureStore(plan.unlabelled, self.system.features)
-        torch.manual_seed(self.system.seed)
-        self.member = Member(self.system, learner.outputs)
-        self._initialise()
-        self.member.to(world.device)
+        self.member = self._untrained(0).to(world.device)
         decay = self.settings.weight_average
         self.average = MovingAverage(self.member, decay) if decay else None
         self.result = self.average.member if self.average else self.member
@@ -105,7 +104,8 @@ class Trainer:
         random = np.random.default_rng([self.system.seed, 1, number, self.world.rank])
         torch.manual_seed(int(random.integers(2**62)))
         own = keys[self.world.rank :: self.world.size]
-        done = number / (self.settings.epochs * self.sampler.steps)
+        number %= (steps := self.settings.epochs * self.sampler.steps)  # of this member
+        done = number / steps
         is_taught = bool(self.settings.unlabelled_clips) and done >= self.settings.teacher_start
         unlabelled = self._unlabelled(random) if is_taught else []
         batch = self._batch(own, unlabelled, random).to(self.world.device)
@@ -127,9 +127,11 @@ class Trainer:
             self.average.update(number)
         return loss.detach()
 
-    def _initialise(self) -> None:
+    def _untrained(self, number: int) -> Member:
+        torch.manual_seed(self.system.seed + number * _SEEDS_APART)
+        member = Member(self.system, self.learner.outputs)
         inherited = read_weights(self.plan.init)[-1] if self.plan.init else {}
-        own = self.member.state_dict()
+        own = member.state_dict()
         fitting = {n: t for n, t in inherited.items() if n in own and own[n].shape == t.shape}
         if self.plan.init and not fitting.keys() - {"mean", "deviation"}:
             raise UserError(f"{self.plan.init}: none of its weights fit this network")
@@ -137,7 +139,8 @@ class Trainer:
             self._log(f"{len(fitting)} of {len(own)} tensors start from {self.plan.init}")
         if "mean" not in fitting:
             fitting["mean"], fitting["deviation"] = self.store.statistics()
-        self.member.load_state_dict(fitting, strict=False)
+        member.load_state_dict(fitting, strict=False)
+        return member
 
     def _unlabelled(self, random: np.random.Generator) -> list[Matrix]:
         if not self.pool:
@@ -164,7 +167,10 @@ class Trainer:
         epoch = len(progress.history)
         batches = self.sampler.epoch(np.random.default_rng([self.system.seed, 0, epoch]))
         loss_sum = torch.tensor(progress.loss_sum, device=self.world.device)
-        title = f"epoch {epoch + 1}/{self.settings.epochs}"
+        title = self._title(epoch + 1)
+        if epoch and not epoch % self.settings.epochs and not progress.step:
+            self.member.load_state_dict(self._untrained(epoch // self.settings.epochs).state_dict())
+            self.optimiser.state.clear()
         self.member.train()
         with progress_bar(title, progress.step, len(batches), self.world.leads) as bar:
             for keys in batches[progress.step :]:
@@ -181,7 +187,7 @@ class Trainer:
     def _close_epoch(self, progress: Progress, started: float) -> None:
         epoch = len(progress.history) + 1
         entry = {"epoch": epoch, "loss": progress.loss_sum / progress.step}
-        line = f"epoch {epoch}/{self.settings.epochs}  loss {entry['loss']:.4f}"
+        line = f"{self._title(epoch)}  loss {entry['loss']:.4f}"
         if self.plan.valid:
             score = self._score([self.result.eval()]) if self.world.leads else None
             entry["score"] = self.world.from_leader(score)
@@ -213,6 +219,9 @@ class Trainer:
             f"Wrote {folder} from epochs {epochs}"
             + f", validation {score:.4f}" * bool(self.plan.valid)
         )
+
+    def _title(self, epoch: int) -> str:
+        return f"epoch {epoch}/{self.settings.epochs * self.settings.members}"
 
     def _parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.member.parameters())

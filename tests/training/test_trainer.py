@@ -70,7 +70,10 @@ def test_the_seed_alone_decides_whether_features_are_cached_or_stream(tmp_path):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_stopping_after_every_step_gives_the_same_model(tmp_path, task, monkeypatch):
-    system, data = tiny.system(task, train__average=2, **RANDOM), sets(tmp_path, task)
+    system, data = (
+        tiny.system(task, train__average=2, train__members=2, **RANDOM),
+        sets(tmp_path, task),
+    )
     tiny.trainer(system, *data).run(tmp_path / "whole")
     monkeypatch.setenv("DCASEKIT_STOP_FILE", str(write(tmp_path / "stop", "")))
     stops = 0
@@ -300,3 +303,16 @@ def test_the_fast_path_agrees_with_float32(tmp_path, task, monkeypatch):
         outputs(Runner.load(tmp_path / "model", CPU, exact), valid) for exact in (False, True)
     )
     assert 0 < max(np.abs(fast[key] - plain[key]).max() for key in plain) < 0.02
+
+
+def test_members_start_afresh_and_the_first_is_the_model_trained_alone(tmp_path):
+    train, _ = sets(tmp_path, "scenes")
+    for members in 1, 2:
+        system = tiny.system("scenes", train__members=members, train__epochs=8, **RANDOM)
+        tiny.trainer(system, train).run(tmp_path / str(members))
+    [alone], [first, second] = (read_weights(tmp_path / name / "model") for name in "12")
+    assert all(torch.equal(alone[name], first[name]) for name in alone)
+    name = "network.top_conv.weight"
+    assert torch.cosine_similarity(first[name].flatten(), second[name].flatten(), 0) < 0.5
+    history = json.loads((tmp_path / "2/history.json").read_text())
+    assert history[15]["loss"] < 0.8 * history[8]["loss"]
