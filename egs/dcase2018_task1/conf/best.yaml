@@ -1,13 +1,9 @@
-# The small CNN made deeper, trained for longer, and taught to ignore the recording device.
+# Four small CNNs that learn from excerpts of 2.5 s, and to ignore the recording device.
 base: small.yaml
-features: fbank_best.yaml
-network:
-  units: [1, 1, 2, 2]
 train:
-  epochs: 280
-  crop_frames: 160
+  members: 4
+  epochs: 120
+  crop_frames: 80
 augment:
-  stretch: 0.2
-  frequency_shift: 0.04
-  frequency_mask: 10
+  stretch: 0.15
   style_mix: 0.5
