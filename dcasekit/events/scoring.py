@@ -76,6 +76,7 @@ def score(pairs: EventPairs, frame_scores: Path | None = None) -> dict[str, Any]
     """Macro averages are over the reference's classes. One that is never detected scores 0."""
     labels = _labels(pairs.reference)
     keys = [f"{k}_{m}_{average}" for k in KINDS for m in MEASURES for average in ("macro", "micro")]
+    keys += SCENARIOS if frame_scores else []
     scores: dict[str, Any] = dict.fromkeys(keys)
     scores["tag_f1_macro"] = tagging_f1(*map(tags_by_clip, (pairs.reference, pairs.hypothesis)))
     scores["coverage"] = pairs.coverage()

@@ -93,9 +93,11 @@ def _load(name: str) -> tuple[Any, Any]:
         model = transformers.AutoModel.from_pretrained(
             name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
         cause = str(error).strip().splitlines()[0]
         raise UserError(f"the encoder {name} cannot be loaded: {cause}") from None
+    if model.main_input_name not in ("input_values", "input_features"):
+        raise UserError(f"{name} is a {model.config.model_type}, which does not take audio alone")
     return extractor, model.eval()
 
 

@@ -13,7 +13,7 @@ from dcasekit.data.keys import from_word
 from dcasekit.data.pairs import Pairs
 from dcasekit.errors import UserError
 from dcasekit.files import digest, read_json, replacing, write_json
-from dcasekit.system import load_system
+from dcasekit.system import System, load_system
 from dcasekit.tasks import task_module
 from dcasekit.training.card import CARD, Card
 
@@ -93,10 +93,14 @@ class Experiment:
         return sum(card.facts.training_seconds for card in cards)
 
     @cached_property
+    def systems(self) -> list[System]:
+        """The model's, and those of an ensemble's parts."""
+        return [Card.read(path.parent).system for path in (self.folder / "model").rglob(CARD)]
+
+    @property
     def encoders(self) -> list[str]:
         """The pretrained models that it hears through, which bring outside data."""
-        cards = (Card.read(path.parent) for path in (self.folder / "model").rglob(CARD))
-        return sorted({card.system.features.encoder for card in cards} - {""})
+        return sorted({system.features.encoder for system in self.systems} - {""})
 
     @cached_property
     def rounds(self) -> list[Round]:

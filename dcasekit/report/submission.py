@@ -130,7 +130,7 @@ def _meta(
     submission: Submission, entry: Entry, experiment: Experiment, label: str, development: str
 ) -> dict[str, Any]:
     card, scores = experiment.card, experiment.scores(development)
-    if experiment.settings["train"]["init"] and not entry.external_data:
+    if any(system.train.init for system in experiment.systems) and not entry.external_data:
         raise UserError(
             f"{experiment.folder} starts from another model: give its `external_data`, or 'none'"
         )

@@ -30,6 +30,17 @@ def test_ast_gives_a_frame_for_each_hop_in_the_order_of_time(small_ast, tmp_path
     assert embed(encoder, tmp_path / "a.wav", quiet[:5])[0].shape == (1, 16)
 
 
+def test_a_model_with_a_vector_for_each_frame_is_averaged_to_the_hop(tmp_path):
+    import transformers
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "conv_dim": [4] * 7}
+    config = transformers.Wav2Vec2Config(num_hidden_layers=1, num_attention_heads=1, **sizes)
+    transformers.Wav2Vec2Model(config).save_pretrained(tmp_path)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
+    clip = Source(str(write_noise(tmp_path / "a.wav", 3.05)))
+    assert extractor(settings(tmp_path))(clip)[0].shape == (31, 16)
+
+
 def test_whisper_on_ten_seconds_is_close_to_whisper_on_its_padded_thirty(shared):
     import librosa
     import transformers
