@@ -111,4 +111,4 @@ def _make_plain(network: nn.Module) -> None:
         if type(each) is ConvStack:  # ours hands its convolutions channels-last input
             vars(each)["forward"] = lambda x, _=None, m=each: nn.Sequential.forward(m, x[:, None])
         elif type(each) is ConvUnit:
-            vars(each)["_folded"] = lambda x, m=each: m.norm(m.convolution(x))
+            vars(each)["forward"] = lambda x, m=each: nn.functional.glu(m.norm(m.convolution(x)), 1)

@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from dcasekit.nn.settings import ConvSettings
 
@@ -27,22 +28,23 @@ class ConvUnit(nn.Module):
         self.stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(self.convolution(x)) if self.training else self._folded(x)
         if not self.gated:
-            return x.relu_()
-        value, gate = x.chunk(2, dim=1)  # F.glu is twice as slow on channels-last bfloat16
-        return value * gate.sigmoid()
+            return self._channels(x, slice(None)).relu_()
+        # Each half is convolved apart, for halves of a channels-last tensor are slow to work on.
+        half = self.norm.num_features // 2
+        return self._channels(x, slice(half)) * self._channels(x, slice(half, None)).sigmoid_()
 
-    def _folded(self, x: Tensor) -> Tensor:
-        """Outside training the norm is a scale and a bias, which the convolution can apply."""
-        norm, convolution = self.norm, self.convolution
+    def _channels(self, x: Tensor, part: slice) -> Tensor:
+        norm, weight = self.norm, self.convolution.weight[part]
         assert norm.running_mean is not None and norm.running_var is not None
-        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-        weight, bias = (
-            convolution.weight * scale.view(-1, 1, 1, 1),
-            norm.bias - norm.running_mean * scale,
-        )
-        return torch.conv2d(x, weight, bias, self.stride, convolution.padding)
+        mean, variance = norm.running_mean[part], norm.running_var[part]
+        gain, bias = norm.weight[part], norm.bias[part]
+        if self.training:
+            x = torch.conv2d(x, weight, None, self.stride, self.convolution.padding)
+            return functional.batch_norm(x, mean, variance, gain, bias, training=True)
+        scale = gain * (variance + norm.eps).rsqrt()  # the norm is folded into the convolution
+        weight, bias = weight * scale.view(-1, 1, 1, 1), bias - mean * scale
+        return torch.conv2d(x, weight, bias, self.stride, self.convolution.padding)
 
 
 class ConvStack(nn.Sequential):

@@ -1,8 +1,10 @@
+import copy
+
 import pytest
 import torch
 from support import ROOT
 
-from dcasekit.nn.convolution import ConvStack
+from dcasekit.nn.convolution import ConvStack, ConvUnit
 from dcasekit.nn.crnn import Crnn
 from dcasekit.nn.settings import ConvSettings
 from dcasekit.system import load_system
@@ -67,3 +69,22 @@ def test_padding_does_not_reach_the_convolutions_result(gated, strided):
     for row, length in enumerate(lengths):
         alone = stack(x[row : row + 1, :length])
         torch.testing.assert_close(together[row : row + 1, :, : alone.shape[2]], alone)
+
+
+@pytest.mark.parametrize("gated", [False, True])
+def test_a_unit_equals_its_plain_layers_in_training_and_after_it(gated):
+    torch.manual_seed(0)
+    ours = ConvUnit(3, 4, 3, (2, 1), gated)
+    for parameter in ours.norm.parameters():
+        torch.nn.init.normal_(parameter)
+    last = torch.nn.GLU(1) if gated else torch.nn.ReLU()
+    plain = copy.deepcopy(torch.nn.Sequential(ours.convolution, ours.norm, last))
+    for training in True, True, False:
+        x = 2 * torch.randn(5, 3, 8, 6) + 1
+        results = [each.train(training)(x) for each in (ours, plain)]
+        gradients = [
+            torch.autograd.grad(result.square().mean(), [*each.parameters()])
+            for result, each in zip(results, (ours, plain), strict=True)
+        ]
+        torch.testing.assert_close(*results)
+        torch.testing.assert_close(*gradients)

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 import soundfile
 import yaml
-from dcasekit.corpora.synthetic.layouts import RATE, seeded
-from dcasekit.corpora.synthetic.sounds import mix
 from jobs.cluster import slurm_cluster
 from recipes.quick import results, stages_run
 from support import ROOT, dcasekit, run, write
 
 import dcasekit as package
+from dcasekit.corpora.synthetic.layouts import RATE, seeded
+from dcasekit.corpora.synthetic.sounds import mix
 from dcasekit.data import lists
 from dcasekit.data.labels import Event
 
