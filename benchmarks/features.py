@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from benchmarks.timing import EGS, VERSUS, Options, Row, alone, call, milliseconds, versus
 from dcasekit.data.ark import writing_ark
 from dcasekit.data.datadir import DataDir
+from dcasekit.errors import UserError
 from dcasekit.features.settings import FeatureSettings
 from dcasekit.memory import reuse_freed_memory
 
@@ -29,6 +31,8 @@ Extractor = Callable[[Path], np.ndarray]
 
 
 def rows(options: Options) -> Iterator[Row]:
+    if not find_spec("lhotse"):
+        raise UserError("Lhotse is missing; install it with: uv pip install -e '.[peers]'")
     for title, (recipe, seconds, rate, channels, subtype, share) in _CLIPS.items():
         audio, config = options.folder / "clip.wav", EGS / recipe / "conf/fbank.yaml"
         soundfile.write(audio, _pink_noise(seconds * rate, channels, share), rate, subtype)

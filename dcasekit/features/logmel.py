@@ -100,7 +100,7 @@ class LogMel:
         step = max(1, _SAMPLES_AT_ONCE // size)
         for first in range(0, len(frames), step):
             part = slice(first, first + step)
-            windowed = frames[part].astype(precision, copy=False) * window
+            windowed = frames[part] * window
             energies[part] = np.vecdot(windowed, windowed)
             transform = np.fft.rfft(windowed, norm="forward").astype(np.complex64, copy=False)
             np.abs(transform, out=spectrum[part])
