@@ -1,6 +1,6 @@
-"""The commands of Task 4's stages, at the official sizes and at ten times them.
+"""The stages' commands, at the official sizes and at ten times them.
 
-The network is tiny, so that it does not hide the cost of all else.
+The networks are tiny, so that they do not hide the cost of all else.
 """
 
 import os
@@ -27,6 +27,20 @@ train: {{epochs: 1}}
 relabel: {{threshold: 0.0}}
 decode: {{tune_boxes: true}}
 """
+_SCENES, _CAPTIONS = 2518, 1045
+_OTHER_SYSTEMS = {
+    "scenes": f"""
+base: {EGS / "dcase2018_task1/conf/small.yaml"}
+network: {{channels: [8], units: [1], pools: [[4, 8]], top_width: 16}}
+train: {{epochs: 1, steps_per_epoch: 1}}
+""",
+    "captions": f"""
+base: {EGS / "dcase2020_task6/conf/small.yaml"}
+network: {{channels: [8], units: [1], pools: [[16, 16]], width: 16, feed_forward: 16}}
+train: {{epochs: 1, steps_per_epoch: 1}}
+decode: {{max_tokens: 14}}
+""",
+}
 
 
 def rows(options: Options) -> Iterator[Row]:
@@ -59,6 +73,16 @@ _COMMANDS = [
         "--frame-scores exp/decode_eval/frame_scores",
     ),
     ("report", _EVAL, "report exp eval"),
+    ("prepare, own scenes", _SCENES, "prepare custom --task scenes corpus prepared"),
+    ("data validate", _UNLABELLED, "data validate pool"),
+    ("scenes: train, a step", _SCENES, "train scenes.yaml s --train scenes"),
+    ("scenes: infer", _SCENES, "infer s/model scenes s"),
+    ("scenes: decode", _SCENES, "decode s/model scenes s"),
+    ("scenes: score", _SCENES, "score scenes scenes s/output.csv"),
+    ("captions: train, a step", _CAPTIONS, "train captions.yaml c --train captions"),
+    ("captions: infer", _CAPTIONS, "infer c/model captions c"),
+    ("captions: decode", _CAPTIONS, "decode c/model captions c"),
+    ("captions: score", _CAPTIONS, "score captions captions c/output.csv --without meteor,spice"),
 ]
 
 
@@ -70,6 +94,13 @@ def _prepare(folder: Path, times: int) -> None:
     for name, clips in ("weak", _WEAK), ("pool", _UNLABELLED), ("eval", _EVAL):
         write_data(folder / name, system, times * clips, 240, timed=name == "eval")
     soundfile.write(folder / "clip.wav", np.random.default_rng(0).normal(0, 0.1, 16000), 16000)
+    for task, clips, frames in ("scenes", _SCENES, 320), ("captions", _CAPTIONS, 614):
+        (folder / f"{task}.yaml").write_text(_OTHER_SYSTEMS[task])
+        write_data(folder / task, load_system(folder / f"{task}.yaml"), times * clips, frames)
+    for number in range(times * _SCENES):
+        link = folder / f"corpus/class{number % 10}/{number}.wav"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.hardlink_to(folder / "clip.wav")
     keys = map(str, range(times * _UNLABELLED))
     DataDir({"wav.scp": dict.fromkeys(keys, str(folder / "clip.wav"))}).write(folder / "audio")
 

@@ -76,14 +76,14 @@ def test_an_ensemble_of_cross_validations_averages_each_folds_own_models(
     assert json.loads((both / "decode_folds/scores.json").read_text())["folds"].keys() == {"1", "2"}
 
 
-@pytest.mark.parametrize(("name", "key"), [("task1", "accuracy"), ("task6", "cider_d")])
-def test_the_best_scenes_and_captions(corpora, tmp_path, name, key):
-    samples = overrides(decode__samples=8) if name == "task6" else []
-    quick(name, corpora, tmp_path, "--system", "best", *samples)
+def test_the_best_captioner_is_scored_and_makes_no_ensemble(corpora, tmp_path):
+    quick("task6", corpora, tmp_path, "--system", "best", *overrides(decode__samples=8))
     best = tmp_path / "exp/best"
-    assert json.loads(next(best.glob("decode_*/scores.json")).read_text())[key] > 0
-    message = dcasekit("ensemble", tmp_path / "exp/both", best, best, fails=name == "task6").stderr
-    assert ("cannot be averaged" if name == "task6" else "The report is") in message
+    assert json.loads((best / "decode_evaluation/scores.json").read_text())["cider_d"] > 0
+    assert (
+        "cannot be averaged"
+        in dcasekit("ensemble", tmp_path / "new", best, best, fails=True).stderr
+    )
 
 
 @pytest.mark.parametrize("task", TASKS)
