@@ -4,4 +4,5 @@ set -euo pipefail
 cd -- "$(dirname -- "$0")/.."
 utils/install.sh
 . ./path.sh
-exec "$DCASEKIT_INTERPRETER" -m pytest --numprocesses 2 --dist loadfile "$@"
+# Reordered, the files with a few long tests would come last, and leave one process idle.
+exec "$DCASEKIT_INTERPRETER" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@"
