@@ -44,6 +44,14 @@ def _plain(title: str) -> str:
     return re.sub(r"[\W_]", "", title.lower())
 
 
+def number_in(text: str) -> float:
+    """With a decimal point or comma. NaN if the text is no number."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
 FILE = Column(
     "filename", r"(audio|wav|sound|clip)?(file|filename|fname|name|path|filepath)|audio|clip|wav"
 )
@@ -73,10 +81,7 @@ class Row:
 
     def seconds(self, column: Column) -> float:
         text = self.filled(column)
-        try:
-            value = float(text.replace(",", "."))
-        except ValueError:
-            value = math.nan
+        value = number_in(text)
         if not 0 <= value <= MAX_SECONDS:
             raise self.error(f"the {column.name} {text!r} is not 0 to {MAX_SECONDS} seconds")
         return value

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from dcasekit.data.keys import NameIndex, from_word
-from dcasekit.data.tables import AUDIO_SUFFIX, Column, Row, format_table, read_table
+from dcasekit.data.tables import AUDIO_SUFFIX, Column, Row, format_table, number_in, read_table
 from dcasekit.errors import UserError, some_of
 from dcasekit.events.decoding import rule_for
 from dcasekit.events.psds import FrameScores
@@ -78,10 +78,7 @@ def _read_clip(path: Path, columns: Sequence[Column]) -> FrameScores:
 
 def _score(row: Row, column: Column) -> float:
     text = row.exact(column)
-    try:
-        value = float(text.replace(",", "."))
-    except ValueError:
-        value = math.nan
+    value = number_in(text)
     if not math.isfinite(value):
         raise row.error(f"the score {text!r} of {column.name} is not a number")
     return value

@@ -31,6 +31,15 @@ def event_arrays(
     return numbers.astype(np.intp), onsets, offsets
 
 
+def pairs_within(
+    low: NDArray[np.intp], high: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each position, repeated beside every number from its `low` to just below its `high`."""
+    counts = high - low
+    positions = np.repeat(np.arange(len(low)), counts)
+    return positions, np.arange(len(positions)) + np.repeat(high - np.cumsum(counts), counts)
+
+
 class Matcher:
     """The reference events of one class."""
 
@@ -43,9 +52,9 @@ class Matcher:
         """The detections, by position, in a largest one-to-one matching."""
         places = _places(clips, onsets)
         low = np.searchsorted(self._places, places - 2 * COLLAR_SECONDS)
-        counts = np.searchsorted(self._places, places + 2 * COLLAR_SECONDS) - low
-        found = np.repeat(np.arange(len(places)), counts)
-        wanted = np.arange(len(found)) + np.repeat(low - np.cumsum(counts) + counts, counts)
+        found, wanted = pairs_within(
+            low, np.searchsorted(self._places, places + 2 * COLLAR_SECONDS)
+        )
         fits = np.abs(self._onsets[wanted] - onsets[found]) <= COLLAR_SECONDS
         fits &= np.abs(self._offsets[wanted] - offsets[found]) <= self._slack[wanted]
         found, wanted = found[fits], wanted[fits]

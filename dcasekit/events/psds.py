@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dcasekit.data.labels import Event
-from dcasekit.events.matching import Numbers
+from dcasekit.events.matching import Numbers, pairs_within
 
 MOST_FALSE_ALARMS_AN_HOUR = 100
 
@@ -123,9 +123,7 @@ def _curve(
 def _hits(runs: _Runs, spans: Numbers, share: float) -> tuple[Numbers, Numbers]:
     """The thresholds at which a listed event is found or lost, with 1 or -1 for each."""
     first = np.searchsorted(spans[:, 1], runs.onsets, "right")
-    counts = np.searchsorted(spans[:, 0], runs.offsets) - first
-    run = np.repeat(np.arange(len(first)), counts)
-    event = np.arange(len(run)) + np.repeat(first - counts.cumsum() + counts, counts)
+    run, event = pairs_within(first, np.searchsorted(spans[:, 0], runs.offsets))
     onsets, offsets = spans[event].T
     shared = np.minimum(offsets, runs.offsets[run]) - np.maximum(onsets, runs.onsets[run])
     levels, event = np.r_[runs.high[run], runs.low[run]], np.r_[event, event]

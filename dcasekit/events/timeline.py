@@ -78,9 +78,7 @@ class Timeline:
             active = self._scores[label] > rule.threshold
             first, last = self._runs(self._median(active, rule.median_frames))
         if rule.join_frames and len(first):
-            apart = first[1:] - last[:-1] - 1 > rule.join_frames
-            apart |= self._clips[first[1:]] != self._clips[last[:-1]]
-            first, last = first[np.r_[True, apart]], last[np.r_[apart, True]]
+            first, last = self._joined(first, last, first[1:] - last[:-1] - 1 > rule.join_frames)
         kept = (last - first >= rule.drop_frames) & (self.offsets[last] > self.onsets[first])
         first, last = first[kept], last[kept]
         tags = self._tags[label]
@@ -91,6 +89,13 @@ class Timeline:
     def _runs(self, active: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         first = np.flatnonzero(active & (self._is_first | ~np.roll(active, 1)))
         return first, np.flatnonzero(active & (self._is_last | ~np.roll(active, -1)))
+
+    def _joined(
+        self, first: NDArray[np.intp], last: NDArray[np.intp], apart: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Neighbouring runs become one, unless they are `apart` or lie in two clips."""
+        apart = apart | (self._clips[first[1:]] != self._clips[last[:-1]])
+        return first[np.r_[True, apart]], last[np.r_[apart, True]]
 
     def _find_boxes(self, label: int, reach: int, merge_ratio: float) -> Boxes:
         """Ebbers et al. (2024): an event lasts from a peak of the scores' change to its trough.
@@ -107,8 +112,7 @@ class Timeline:
             peaks = np.maximum.reduceat(padded, cuts)[::2]
             troughs = np.minimum.reduceat(padded, cuts)[1:-1:2]
             apart = np.maximum(peaks[:-1], peaks[1:]) >= merge_ratio * troughs
-            apart |= self._clips[first[1:]] != self._clips[last[:-1]]
-            first, last = first[np.r_[True, apart]], last[np.r_[apart, True]]
+            first, last = self._joined(first, last, apart)
         sums = np.r_[0, scores.cumsum(dtype=np.float64)]
         return Boxes(first, last, (sums[last + 1] - sums[first]) / (last + 1 - first))
 
