@@ -61,14 +61,17 @@ class Timeline:
         self._boxes = lru_cache(maxsize=1)(self._find_boxes)  # a search tries many thresholds
 
     def confidences(self, label: int, rule: Rule) -> Matrix:
-        """Each frame's probability after the rule's median filter, or its box's, or else 0."""
-        scores = self._scores[label]
+        """What the rule's threshold is applied to: each frame's median, or its box's mean.
+
+        It is 0 outside the boxes, and in a clip that is tagged below the rule's clip threshold.
+        """
+        scores, is_tagged = self._scores[label], self._tags[label] >= rule.clip_threshold
         if not rule.box_frames:
-            return self._median_scores(scores, rule.median_frames)
+            return self._median_scores(scores, rule.median_frames) * is_tagged
         first, last, confidences = self._boxes(label, rule.box_frames, rule.merge_ratio)
         box = np.searchsorted(last, np.arange(len(scores)))
         inside = np.r_[first, len(scores)][box] <= np.arange(len(scores))
-        return np.r_[confidences, 0].astype(np.float32)[box] * inside
+        return np.r_[confidences, 0].astype(np.float32)[box] * (inside & is_tagged)
 
     def detect(self, label: int, rule: Rule) -> Detections:
         if rule.box_frames:

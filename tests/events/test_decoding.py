@@ -140,10 +140,14 @@ def test_boxes_join_across_a_shallow_gap_alone():
     assert spans(frames, box_frames=3, merge_ratio=1.2) == [(6, 12), (18, 24), (30, 36)]
 
 
-@given(st.lists(SCORES, min_size=1, max_size=3), RULES, st.sampled_from([0.011, 0.301, 0.701]))
+@given(
+    st.lists(st.tuples(SCORES, st.sampled_from([0.4, 0.6])), min_size=1, max_size=3),
+    RULES,
+    st.sampled_from([0.011, 0.301, 0.701]),
+)
 def test_thresholding_the_frame_scores_gives_each_clips_own_events(clips, rule, threshold):
-    timeline = Timeline([*map(output, clips)], [len(c) / 20 for c in clips], CARD.system.features)
+    outputs, rule = [output(*clip) for clip in clips], rule | {"clip_threshold": 0.5}
+    timeline = Timeline(outputs, [len(each) / 20 for each in outputs], CARD.system.features)
     active = timeline.confidences(0, Rule(**rule)) > threshold
-    ends = np.cumsum([len(clip) for clip in clips])
-    found = [runs(own) for own in np.split(active, ends[:-1])]
-    assert found == [spans(clip, threshold=threshold, **rule) for clip in clips]
+    found = [runs(own) for own in np.split(active, np.cumsum([*map(len, outputs)])[:-1])]
+    assert found == [spans(frames, tag=tag, threshold=threshold, **rule) for frames, tag in clips]
