@@ -15,15 +15,8 @@ from dcasekit.tasks import TASKS, task_module
 from dcasekit.training.settings import AugmentSettings, RelabelSettings, TrainSettings
 
 TRAINING_SECTIONS = (
-    "task",
-    "model",
-    "network",
-    "objective",
-    "train",
-    "augment",
-    "vocabulary",
-    "seed",
-)
+    "task", "model", "network", "objective", "train", "augment", "vocabulary", "seed",
+)  # fmt: skip
 
 
 class BuiltIn(NamedTuple):

@@ -28,16 +28,23 @@ def test_one_module_imports_kaldiio():
     assert users == ["data/ark.py"]
 
 
+HEAVY = {"torch", "librosa"}
+
+
 @pytest.mark.parametrize(
-    "modules",
+    ("modules", "unwanted"),
     [
-        [f"cli.{name}" for name in COMMANDS],
-        ["recipe.variables", "corpora.task1", "corpora.task4", "corpora.clotho", "corpora.custom"],
-        ["features.job", "features.extract", "events.tuning", "report.page"],
-        [f"{task}.{part}" for task in TASKS for part in ("settings", "decoding", "scoring")],
+        ([f"cli.{name}" for name in COMMANDS], HEAVY),
+        (
+            ["recipe.variables", *(f"corpora.{n}" for n in ("task1", "task4", "clotho", "custom"))],
+            HEAVY,
+        ),
+        (["features.job", "features.extract", "events.tuning", "report.page"], HEAVY),
+        ([f"{t}.{part}" for t in TASKS for part in ("settings", "decoding", "scoring")], HEAVY),
+        (["captions.metrics"], {"torch", "numpy", "pooch"}),
+        (["corpora.archives"], {"pooch", "py7zr", "requests", "tqdm"}),
     ],
 )
-def test_light_work_imports_neither_torch_nor_librosa(modules):
-    code = "".join(f"import dcasekit.{name}\n" for name in modules)
-    code += "import sys; print({'torch', 'librosa'} & set(sys.modules))"
-    assert run(sys.executable, "-c", code).stdout.strip() == "set()"
+def test_light_work_imports_nothing_heavy(modules, unwanted):
+    code = f"import sys, {', '.join(f'dcasekit.{name}' for name in modules)}; print(*sys.modules)"
+    assert not unwanted & set(run(sys.executable, "-c", code).stdout.split())

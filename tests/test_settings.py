@@ -24,11 +24,8 @@ def test_overrides_beat_the_file_which_beats_its_base(tmp_path):
     write(tmp_path / "base.yaml", SYSTEM + "  batch_size: 5\nnetwork:\n  gru: 3\n")
     text = "base: base.yaml\ntrain:\n  epochs: 8\n  learning_rate: 1e-4\n"
     system = load(tmp_path, text, "features.n_mels=20", "network.pools=[[1,1],[1,1],[1,1],[2,2]]")
-    assert (system.train.epochs, system.train.batch_size, system.train.learning_rate) == (
-        8,
-        5,
-        1e-4,
-    )
+    train = system.train
+    assert (train.epochs, train.batch_size, train.learning_rate) == (8, 5, 1e-4)
     assert (system.features.n_mels, system.network["gru"]) == (20, 3)
     assert system.network["pools"][3] == (2, 2)
 

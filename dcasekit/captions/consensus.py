@@ -35,9 +35,8 @@ def consensus(
     for skipped in range(min(_LONGEST_NGRAM, lengths.max())):
         # Each n-gram is the one a token shorter, and its last token.
         last = tokens[:, skipped:]
-        numbers = np.unique(numbers[:, : last.shape[1]] * len(rarity) + last, return_inverse=True)[
-            1
-        ]
+        codes = numbers[:, : last.shape[1]] * len(rarity) + last
+        numbers = np.unique(codes, return_inverse=True)[1]
         weights = np.minimum(weights[:, : last.shape[1]] + rarity[last], _RAREST) * (last != PAD)
         vectors = np.zeros((len(captions), numbers.max() + 1), np.float32)
         vectors[np.arange(len(captions))[:, None], numbers] = weights

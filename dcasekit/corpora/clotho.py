@@ -17,8 +17,12 @@ def download(folder: Path, version: str = "v1") -> None:
     fetch(zenodo_downloads(f"clotho-{version}"), folder)
 
 
+def root_of(corpus: Path) -> Path:
+    return find_root(corpus, "clotho_captions_development.csv", ["clotho_csv_files"])
+
+
 def prepare(corpus: Path, version: str = "v1") -> Sets:
-    lists = find_root(corpus, "clotho_captions_development.csv", ["clotho_csv_files"])
+    lists = root_of(corpus)
 
     def audio(split: str) -> Path:
         folders = corpus / split, corpus / "clotho_audio_files" / split, corpus / f"clotho_{split}"

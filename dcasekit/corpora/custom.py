@@ -3,26 +3,20 @@
 import os
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 from dcasekit.corpora.clips import Clip, Sets, data_dir, with_audio
+from dcasekit.corpora.splits import split, split_called, split_named
 from dcasekit.data import lists
-from dcasekit.data.datadir import MISSING, DataDir
+from dcasekit.data.datadir import DataDir
 from dcasekit.data.keys import NameIndex, to_word
-from dcasekit.data.operations import hold_out
 from dcasekit.data.pairs import group_rows
 from dcasekit.data.sources import Source, files_named, is_file, scp_entry, sources_of
 from dcasekit.data.tables import AUDIO_SUFFIX, FILE, Column, Row, has_header, read_table
 from dcasekit.errors import UserError, note, some_of
 
-HELD_OUT_SHARE = 0.15  # for test, and again for validation
-
 _SPLIT = Column("split", "split|set|subset|partition", required=False, positional=False)
-_SPLITS = {
-    "train": "train(ing)?",
-    "validation": "val(id(ation)?)?|dev",
-    "test": "test(ing)?|eval(uation)?",
-}
 
 
 def prepare(
@@ -42,7 +36,7 @@ def prepare(
         data = data_dir(
             _listed(table, files, corpus, task, group) if table else _foldered(files, task, group)
         )
-    sets = _split(with_audio("all", data), task)
+    sets = split(with_audio("all", data), task)
     sets["unlabelled"] = None
     if extra:
         if task != "events":
@@ -81,9 +75,8 @@ def _listed(table: Path, files: dict[str, Path], corpus: Path, task: str, group:
     field, rows, labels = _read_labels(table, task, extra)
     index, clips, lines = NameIndex(files), [], dict[str, int]()
     for written, own in group_rows(rows, exact=task == "captions").items():
-        is_elsewhere = is_file(corpus / written) and not Path(
-            os.path.normpath(corpus / written)
-        ).is_relative_to(corpus)
+        path = Path(os.path.normpath(corpus / written))
+        is_elsewhere = is_file(corpus / written) and not path.is_relative_to(corpus)
         found = [] if is_elsewhere else index.candidates(written)
         if len(found) > 1:
             raise own[0].error(f"{written!r} could be any of {some_of(found)}")
@@ -92,7 +85,7 @@ def _listed(table: Path, files: dict[str, Path], corpus: Path, task: str, group:
             raise own[0].error(f"{written!r} is the file of line {lines[name]}, spelt another way")
         columns = {"group": _one_value(own, extra[1])} if group else {}
         if _SPLIT.name in own[0].cells:
-            columns["split"] = _split_named(_one_value(own, _SPLIT), own[0])
+            columns["split"] = split_named(_one_value(own, _SPLIT), own[0].error)
         clips.append(Clip(name, corpus / name, columns=columns, **{field: labels[written]}))  # type: ignore[arg-type]
     if unlisted := sorted(files.keys() - lines.keys()):
         note(f"{table} does not list {some_of(unlisted)}, which are left out")
@@ -127,18 +120,6 @@ def _one_value(rows: list[Row], column: Column) -> str:
     return rows[0][column]
 
 
-def _split_called(word: str) -> str | None:
-    return next(
-        (name for name, words in _SPLITS.items() if re.fullmatch(words, word.lower())), None
-    )
-
-
-def _split_named(word: str, row: Row) -> str:
-    if not (split := _split_called(word)):
-        raise row.error(f"the split {word!r} is not one of {', '.join(_SPLITS)}")
-    return split
-
-
 def _foldered(files: dict[str, Path], task: str, group: str) -> list[Clip]:
     """CLASS/clip.wav, or SPLIT/CLASS/clip.wav."""
     if task == "captions" or group:
@@ -146,14 +127,14 @@ def _foldered(files: dict[str, Path], task: str, group: str) -> list[Clip]:
     paths = {name: name.split("/")[:-1] for name in files}
     while len({tuple(parts[:1]) for parts in paths.values()}) == 1 and all(paths.values()):
         paths = {name: parts[1:] for name, parts in paths.items()}  # such as audio/
-    has_splits = all(len(parts) > 1 and _split_called(parts[0]) for parts in paths.values())
+    has_splits = all(len(parts) > 1 and split_called(parts[0]) for parts in paths.values())
     clips = []
     for name, parts in paths.items():
         if not parts:
             raise UserError(
                 f"{files[name]}: not in a class's folder, and there is no --labels table"
             )
-        columns = {"split": str(_split_called(parts[0]))} if has_splits else {}
+        columns = {"split": split_called(parts[0])} if has_splits else {}
         clips.append(Clip(name, files[name], [parts[has_splits]], columns=columns))
     return clips
 
@@ -169,9 +150,7 @@ def _from_kaldi(corpus: Path, task: str, group: str, start: str) -> DataDir:
         }
     data.tables["utt2group"] = data.complete(f"utt2{group.removeprefix('utt2') or 'spk'}")
     for key, word in (data.complete("utt2split") if "utt2split" in data.tables else {}).items():
-        if not (split := _split_called(word)):
-            raise data.error("utt2split", key, f"{word!r} is not one of {', '.join(_SPLITS)}")
-        data.tables["utt2split"][key] = split
+        data.tables["utt2split"][key] = split_named(word, partial(data.error, "utt2split", key))
     # Kaldi's relative paths start at the recipe's folder, which lies above the data directory.
     bases = [Path(start or "."), corpus, *corpus.absolute().parents]
     entries = {data.recording_of(key): source for key, source in sources_of(data).items()}
@@ -189,31 +168,3 @@ def _anchored(source: Source, bases: list[Path]) -> str:
         return scp_entry((base or bases[1]) / source.location)
     prefix = f"cd {shlex.quote(str(base.absolute()))} && " if base else ""
     return f"{prefix}{source.location}|"
-
-
-def _split(data: DataDir, task: str) -> Sets:
-    """The splits that are given, and those that are not, cut from the training clips."""
-    given = data.tables.get("utt2split", {})
-    groups = data.tables.get("utt2group", {})
-    if "segments" in data.tables and len(set(groups.values())) == len(groups):
-        groups = {key: data.recording_of(key) for key in data.keys}
-    classes = (
-        {}
-        if task == "captions"
-        else {k: t.partition(" ")[0] for k, t in data.tables["text"].items()}
-    )
-    keys = {name: {key for key in data.keys if given.get(key, "train") == name} for name in _SPLITS}
-    for name in "test", "validation":
-        if not keys[name]:
-            own = {key: groups.get(key, key) for key in keys["train"]}
-            keys[name] = hold_out(own, classes, HELD_OUT_SHARE) or hold_out(own, {}, HELD_OUT_SHARE)
-            keys["train"] -= keys[name]
-    for name in (name for name in _SPLITS if not keys[name]):
-        raise UserError(f"there are too few clips or groups to make a {name} set")
-    if shared := {groups[k] for k in keys["train"] if k in groups} & {
-        groups.get(k) for k in keys["test"]
-    }:
-        note(f"The given splits have the groups {some_of(sorted(shared))} in both train and test")
-    for key in data.missing:
-        keys[data.tables.get(f"{MISSING}.utt2split", {}).get(key, "train")].add(key)
-    return {name: data.subset(own) for name, own in keys.items()}

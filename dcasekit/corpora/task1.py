@@ -27,8 +27,12 @@ def download(folder: Path, subtask: str = "a", unlabelled: str = "") -> None:
     fetch([each for part in parts for each in zenodo_downloads(corpus_name(subtask, part))], folder)
 
 
+def root_of(corpus: Path, subtask: str) -> Path:
+    return find_root(corpus, "meta.csv", [corpus_name(subtask, "development")])
+
+
 def prepare(corpus: Path, subtask: str = "a") -> Sets:
-    root = find_root(corpus, "meta.csv", [corpus_name(subtask, "development")])
+    root = root_of(corpus, subtask)
     meta = group_rows(read_table(root / "meta.csv", [FILE, SCENE, LOCATION, _DEVICE]))
     is_mobile = len({rows[0][_DEVICE] for rows in meta.values()}) > 1
     if is_mobile != (subtask == "b"):

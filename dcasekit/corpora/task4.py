@@ -48,8 +48,12 @@ def _audio_advice(root: Path) -> str:
     )
 
 
+def root_of(corpus: Path) -> Path:
+    return find_root(corpus, "metadata/train/weak.csv", ["dataset", "task4/dataset"])
+
+
 def prepare(corpus: Path, march_list: str = "") -> Sets:
-    root = find_root(corpus, "metadata/train/weak.csv", ["dataset", "task4/dataset"])
+    root = root_of(corpus)
     lists, audio = root / "metadata", root / "audio"
     tags = tags_in(read_table(lists / "train/weak.csv", [FILE, TAGS]))
     weak = data_dir(Clip(name, audio / "train/weak" / name, tags[name]) for name in tags)

@@ -109,7 +109,7 @@ def tune_model(model: Path, validation: Path, outputs: Path) -> None:
     grid = WITH_BOXES if card.system.decode.tune_boxes else FINE
     best = tuner.best_rules(Outputs(model, data, outputs), grid)
     write_json(model / THRESHOLDS, {c: stored(rule) for c, (rule, _) in best.items()})
-    note(f"Tuned {len(best)} classes on {validation}: see {model / THRESHOLDS}")
+    note(f"Tuned {len(best)} classes on {validation}: see the model's {THRESHOLDS}")
 
 
 def _smoothed(scores: np.ndarray) -> np.ndarray:

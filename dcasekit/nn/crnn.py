@@ -83,10 +83,10 @@ class Crnn(nn.Module):
         present, absent = frame_logits.sigmoid(), (-frame_logits).sigmoid()
         if pooling == "attention":  # Xu's weights are a softmax over classes, not over time
             weights = self.weigher(x).softmax(dim=-1) + _EPSILON
+        elif pooling == "linear_softmax":
+            weights = present + _EPSILON
         else:
-            weights = (
-                present + _EPSILON if pooling == "linear_softmax" else torch.ones_like(present)
-            )
+            weights = torch.ones_like(present)
         # The logit of the weighted mean probability, in a form that stays finite near 0 and 1.
         present, absent = ((weights * each).sum(dim=1) + 1e-30 for each in (present, absent))
         return present.log() - absent.log()

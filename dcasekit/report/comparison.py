@@ -46,22 +46,11 @@ def compare(experiments: Sequence[Experiment], set_name: str = "", baseline: str
         difference = mean - statistics.fmean(values[baseline])
         versus = f"{'+' * (difference >= 0)}{show(difference)} ({show(low)} to {show(high)})"
         minutes = statistics.fmean(experiments[i].training_seconds() for i in members) / 60
-        rows.append(
-            [
-                name + " (outside data)" * bool(experiments[members[0]].encoders),
-                str(len(members)),
-                show(mean) + spread,
-                "" if name == baseline else versus,
-                f"{minutes:.1f}",
-            ]
-        )
-    header = [
-        "System",
-        "Seeds",
-        f"{title} on {set_name}",
-        f"Difference from {baseline} (95%)",
-        "Training minutes",
-    ]
+        marked = name + " (outside data)" * bool(experiments[members[0]].encoders)
+        figures = show(mean) + spread, "" if name == baseline else versus
+        rows.append([marked, str(len(members)), *figures, f"{minutes:.1f}"])
+    titles = f"{title} on {set_name}", f"Difference from {baseline} (95%)"
+    header = ["System", "Seeds", *titles, "Training minutes"]
     return markdown_table(header, rows)
 
 
@@ -93,9 +82,8 @@ def _by_system(experiments: Sequence[Experiment]) -> dict[str, list[int]]:
         # The same seed again is the same system on other training data, and no repetition.
         if members is None or any(experiments[i].settings["seed"] == seed for i in members):
             name = re.sub(r"_seed\d+", "", each.name)
-            members = open_groups[system] = groups[
-                str(each.folder) if name in groups else name
-            ] = []
+            name = str(each.folder) if name in groups else name
+            members = open_groups[system] = groups[name] = []
         members.append(position)
     return groups
 

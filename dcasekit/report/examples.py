@@ -56,9 +56,8 @@ def best_and_worst(
     def example(name: str) -> Example:
         key = to_word(name)
         seconds = min(float(data.tables["utt2dur"][key]), SECONDS_SHOWN)
-        frames = read_entry(data.tables["feats.scp"][key])[
-            : round(SECONDS_SHOWN / features.frame_seconds)
-        ]
+        frames_shown = round(SECONDS_SHOWN / features.frame_seconds)
+        frames = read_entry(data.tables["feats.scp"][key])[:frames_shown]
         sides = {"Reference": pairs.reference[name], "Predicted": pairs.hypothesis[name]}
         return Example(
             name,

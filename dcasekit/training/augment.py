@@ -23,10 +23,8 @@ def augment(batch: Batch, settings: AugmentSettings, power: int) -> Batch:
     if settings.frequency_shift:
         x = shift_frequency(x, settings.frequency_shift, settings.frequency_wrap)
     if settings.gain_db or settings.response_db:
-        x = (
-            x
-            + random_response(x, settings.gain_db, settings.response_db) * power * math.log(10) / 20
-        )
+        decibels = random_response(x, settings.gain_db, settings.response_db)
+        x = x + decibels * power * math.log(10) / 20
     if settings.style_mix:
         x = mix_styles(x, settings.style_mix)
     batch = batch.changed(features=x)

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ class FeatureStore:
             self._room -= matrix.nbytes
         return matrix
 
+    @cached_property
     def statistics(self) -> tuple[Tensor, Tensor]:
         """Each band's mean and standard deviation."""
         total, squares = np.zeros(self._bands), np.zeros(self._bands)

@@ -14,12 +14,8 @@ from dcasekit.settings import Count, build, givens_of
 from dcasekit.system import RelabelledSystem, System, build_system
 
 FORMAT_VERSION = 1
-CARD, WEIGHTS, VOCABULARY, THRESHOLDS = (
-    "model.json",
-    "weights.safetensors",
-    "vocabulary.model",
-    "thresholds.json",
-)
+CARD, WEIGHTS = "model.json", "weights.safetensors"
+VOCABULARY, THRESHOLDS = "vocabulary.model", "thresholds.json"
 PARTS = "parts"  # an ensemble has a numbered model folder in here for each part, and no weights
 
 

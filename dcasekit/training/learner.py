@@ -81,7 +81,7 @@ class Learner(ABC, Generic[S]):
 
     def taught(self, teacher: Member, batch: Batch) -> Batch:
         """The batch, whose last clips lack labels, with what the teacher hears in them."""
-        raise UserError(f"there is no mean teacher for {self.system.task}")
+        raise NotImplementedError  # a plan refuses unlabelled clips for such a task
 
     @abstractmethod
     def targets(self, data: DataDir) -> Targets: ...

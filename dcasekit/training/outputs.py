@@ -53,14 +53,10 @@ def timed_outputs(model: Path, data: Path, folder: Path) -> Iterator[tuple[str, 
 
 
 def write_results(card: Card, model: Path, data: Path, folder: Path, form: str) -> None:
-    decode, clips = (
-        task_module(card.system.task, "decoding").decode,
-        timed_outputs(model, data, folder),
-    )
+    decode = task_module(card.system.task, "decoding").decode
+    write, clips = formatter(card.system.task, form), timed_outputs(model, data, folder)
     results = {from_word(key): decode(card, output, seconds) for key, output, seconds in clips}
-    write_text(
-        folder / "output.csv", formatter(card.system.task, form)(dict(sorted(results.items())))
-    )
+    write_text(folder / "output.csv", write(dict(sorted(results.items()))))
 
 
 def average_outputs(outputs: Sequence[Matrix], features: Sequence[FeatureSettings]) -> Matrix:

@@ -138,7 +138,7 @@ class Trainer:
         if self.plan.init:
             self._log(f"{len(fitting)} of {len(own)} tensors start from {self.plan.init}")
         if "mean" not in fitting:
-            fitting["mean"], fitting["deviation"] = self.store.statistics()
+            fitting["mean"], fitting["deviation"] = self.store.statistics
         member.load_state_dict(fitting, strict=False)
         return member
 

@@ -102,11 +102,8 @@ def test_the_cache_follows_the_samples_that_go_on():
 )
 def test_neither_padding_nor_other_captions_change_a_captions_logits(build):
     torch.manual_seed(0)
-    network, features, tokens = (
-        build().eval(),
-        torch.randn(2, 12, tiny.BANDS),
-        torch.randint(7, (2, 5, 4)),
-    )
+    network = build().eval()
+    features, tokens = torch.randn(2, 12, tiny.BANDS), torch.randint(7, (2, 5, 4))
     together = network.decode(*network.encode(features, torch.tensor([12, 7])), tokens)
     alone = network.decode(*network.encode(features[1:, :7], torch.tensor([7])), tokens[1:, 3:4])
     torch.testing.assert_close(together[1:, 3:4], alone)

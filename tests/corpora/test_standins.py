@@ -17,16 +17,8 @@ def make(shared, corpus, lists, folder, *options, **more):
 def test_scenes_are_the_same_at_any_scale_and_in_any_number_of_threads(shared, tmp_path):
     sums = []
     for scale, threads in (0.004, 1), (0.008, 2):
-        make(
-            shared,
-            "task1b",
-            shared / "tut2018",
-            tmp_path / str(threads),
-            "--scale",
-            scale,
-            "--nj",
-            threads,
-        )
+        options = "--scale", scale, "--nj", threads
+        make(shared, "task1b", shared / "tut2018", tmp_path / str(threads), *options)
         clips = (tmp_path / str(threads)).rglob("*.wav")
         sums.append({(clip.name, hashlib.md5(clip.read_bytes()).digest()) for clip in clips})
     assert sums[0] < sums[1] and len(sums[0]) > 20

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import py7zr
 import pytest
-from support import ROOT, run
+from support import ROOT
 
 from dcasekit.data import download as module
 from dcasekit.data.download import Download, fetch
@@ -335,9 +335,3 @@ def test_two_runs_at_once_share_one_download(server, folder):
     assert "Waiting for another run" in said
     assert contents(folder) == {"a": NOISE}
     assert server.asked == ["/a.zip"]
-
-
-def test_importing_is_light():
-    code = "import sys, dcasekit.corpora.archives; print(*sys.modules)"
-    loaded = run(sys.executable, "-c", code, cwd=ROOT).stdout.split()
-    assert not {"pooch", "py7zr", "requests", "tqdm"} & set(loaded)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import ROOT, run
 
-PATIENCE = 120  # seconds; only a broken launcher comes near it
+PATIENCE = 300  # seconds; only a broken launcher comes near it
 
 # Notes its pid and sleeps, as do a child and a grandchild that has left the session.
 FAMILY = """

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 from support import ROOT, overrides, run
 
@@ -48,3 +49,9 @@ def results(exp):
     }
     assert len(found) >= 3
     return found
+
+
+def task4_without_march_list(corpora, folder):
+    """A copy, which has two sets fewer to decode."""
+    name = "dcase2018_task4"
+    shutil.copytree(corpora / name, folder / name, ignore=shutil.ignore_patterns("history"))

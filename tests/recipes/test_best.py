@@ -1,12 +1,11 @@
 """The `best` and `pretrained` systems and ensembles, through every stage."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from recipes.quick import quick, stages_run
+from recipes.quick import quick, stages_run, task4_without_march_list
 from support import dcasekit, overrides, recipe, reference_psds
 
 from dcasekit.data.ark import read_ark
@@ -30,11 +29,7 @@ def predicted(exp, name, audio):
 
 def test_detectors_on_other_features_make_an_ensemble(corpora, small_ast, tmp_path):
     exp, both = tmp_path / "exp", tmp_path / "exp/both"
-    shutil.copytree(
-        corpora / "dcase2018_task4",
-        tmp_path / "dcase2018_task4",
-        ignore=shutil.ignore_patterns("history"),
-    )
+    task4_without_march_list(corpora, tmp_path)
     quick("task4", tmp_path, tmp_path, "--system", "best")
     assert "--unlabelled" in (exp / "best/train/train.log").read_text()
     assert not stages_run(quick("task4", None, tmp_path, "--system", "best"))

@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-import time
 
 import pytest
 import tiny
 import torch
 import yaml
 from jobs.cluster import slurm_cluster
+from jobs.launching import wait_until
 from recipes.quick import command, quick
 from support import ROOT, overrides, run, write
 from training.ranks import one_step
@@ -23,13 +23,6 @@ LONGER = [*overrides(train__epochs=30), "--folds", "1", "--stop-stage", "3"]
 def cluster():
     with slurm_cluster() as environment:
         yield environment | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}"}
-
-
-def wait_for(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def has(path, text):
@@ -59,32 +52,15 @@ def test_two_nodes_keep_the_same_weights_and_get_the_joined_batchs_gradient(clus
 def test_training_on_two_nodes_goes_on_exactly_after_the_warning(cluster, tmp_path):
     settings = tiny.settings("events", train__epochs=60, augment__mixup=0.5)
     config = write(tmp_path / "tiny.yaml", yaml.safe_dump(settings))
-    data = (
-        "--train",
-        tiny.data(tmp_path / "weak", "events"),
-        "--valid",
-        tiny.data(tmp_path / "valid", "events"),
-    )
+    weak, valid = (tiny.data(tmp_path / name, "events") for name in ("weak", "valid"))
 
     def training(name):
-        train = "-m", "dcasekit", "train", config, tmp_path / name, *data, "--nodes", 2
-        return [
-            *map(
-                str,
-                (
-                    sys.executable,
-                    SLURM,
-                    "--nodes",
-                    2,
-                    tmp_path / f"{name}.log",
-                    sys.executable,
-                    *train,
-                ),
-            )
-        ]
+        launch = sys.executable, SLURM, "--nodes", "2", tmp_path / f"{name}.log"
+        train = sys.executable, "-m", "dcasekit", "train", config, tmp_path / name
+        return [*launch, *train, "--train", weak, "--valid", valid, "--nodes", "2"]
 
     with subprocess.Popen(training("warned"), env=cluster) as process:
-        wait_for(lambda: has(tmp_path / "warned.log", "epoch 1/") or process.poll() is not None)
+        wait_until(lambda: has(tmp_path / "warned.log", "epoch 1/") or process.poll() is not None)
         warn_of_the_limit(cluster)
     log = (tmp_path / "warned.log").read_text()
     assert process.returncode == 0, log
@@ -98,11 +74,11 @@ def test_a_recipe_queued_as_one_job_saves_and_requeues_itself(cluster, corpora, 
     log, output = tmp_path / "queued/exp/small/train/log/train.1.log", tmp_path / "output"
     words = command("esc50", corpora, tmp_path / "queued", *LONGER, "--force")
     run("sbatch", "-o", output, ROOT / "utils/recipe.sbatch", *words, env=cluster)
-    wait_for(lambda: has(log, "epoch 1/"))
+    wait_until(lambda: has(log, "epoch 1/"))
     job = warn_of_the_limit(cluster)
-    wait_for(lambda: "PENDING" in run("squeue", "-j", job, "-o", "%T", env=cluster).stdout)
+    wait_until(lambda: "PENDING" in run("squeue", "-j", job, "-o", "%T", env=cluster).stdout)
     # Slurm would hold it for two minutes, and refuses a start in the second of the requeue.
     run("scontrol", "update", f"JobId={job}", "StartTime=now+3", env=cluster)
-    wait_for(lambda: not run("squeue", "-h", env=cluster).stdout)
+    wait_until(lambda: not run("squeue", "-h", env=cluster).stdout)
     assert has(log, "epoch 1/") and has(log, "Resuming at epoch"), output.read_text()
     assert weights(tmp_path / "queued/exp/small") == weights(tmp_path / "local/exp/small")

@@ -137,13 +137,8 @@ def test_stage_7_packs_a_submission(demo, installed, tmp_path, task, folder, lab
     authors = write(
         tmp_path / "authors.yaml", SUBMISSION + "systems:\n" + "  - experiment: small_demo\n" * 2
     )
-    run(
-        "bash",
-        "-c",
-        f"{last} --stage 7 --submission {authors}",
-        cwd=installed / "egs",
-        env=outside(),
-    )
+    command = f"{last} --stage 7 --submission {authors}"
+    run("bash", "-c", command, cwd=installed / "egs", env=outside())
     top = f"LastName_INST_task{label}"
     with zipfile.ZipFile(exp / "submission.zip") as archive:
         stem = f"{top}/task{label[0]}/{top}_2/{top}_2"
@@ -173,12 +168,8 @@ def test_a_faulty_submission_is_refused(demo, tmp_path, text, message):
     write(tmp_path / "paper.pdf", "%PDF-1.4")
     options = "--task", 4, "--data", "fbank/fbank/eval", "--development", "test"
     authors = write(tmp_path / "authors.yaml", text)
-    assert (
-        message
-        in dcasekit(
-            "pack", authors, "exp/small_demo", *options, cwd=demo / "task4", fails=True
-        ).stderr
-    )
+    result = dcasekit("pack", authors, "exp/small_demo", *options, cwd=demo / "task4", fails=True)
+    assert message in result.stderr
 
 
 def test_the_report_is_self_contained_and_shows_published_scores_only_if_asked(demo, installed):

@@ -41,12 +41,8 @@ def test_help_works_from_anywhere(script, tmp_path):
     ],
 )
 def test_bad_options_stop_the_run(tmp_path, options, message):
-    assert (
-        message
-        in recipe(
-            "dcase2018_task4", "--work-dir", "work", *options, cwd=tmp_path, fails=True
-        ).stderr
-    )
+    result = recipe("dcase2018_task4", "--work-dir", "work", *options, cwd=tmp_path, fails=True)
+    assert message in result.stderr
     assert not list(tmp_path.rglob("ran"))
 
 

@@ -24,12 +24,8 @@ def reproduce(name, corpus, work, *options):
 
 
 def test_task4_prints_the_reports_tables(corpora, tmp_path):
-    text = reproduce(
-        "dcase2018_task4",
-        corpora / "dcase2018_task4",
-        tmp_path,
-        *overrides(relabel__epochs=1, relabel__threshold=0),
-    )
+    options = overrides(relabel__epochs=1, relabel__threshold=0)
+    text = reproduce("dcase2018_task4", corpora / "dcase2018_task4", tmp_path, *options)
     for row, published in (
         (r"Baseline \(Incremental\)", 26.98),
         ("Self-attention", 8.01),
@@ -48,14 +44,8 @@ def test_task1_prints_the_reports_tables(corpora, tmp_path):
 
 
 def test_task6_prints_the_reports_scores(corpora, tmp_path):
-    text = reproduce(
-        "dcase2020_task6",
-        corpora / "clotho",
-        tmp_path,
-        "--without",
-        "spice,meteor",
-        *overrides(decode__max_tokens=5),
-    )
+    options = "--without", "spice,meteor", *overrides(decode__max_tokens=5)
+    text = reproduce("dcase2020_task6", corpora / "clotho", tmp_path, *options)
     assert re.search(r"\| Submission 3 +\| +0.117 \| +n/a \|", text), text
 
 

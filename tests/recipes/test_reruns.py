@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from recipes.quick import command, quick, results, stages_run
+from recipes.quick import command, quick, results, stages_run, task4_without_march_list
 from support import overrides, write, write_noise
 
 
@@ -14,11 +14,7 @@ from support import overrides, write, write_noise
 def finished(corpora, tmp_path_factory):
     """A corpus of its own, without the March list, and a work directory through stage 6."""
     folder = tmp_path_factory.mktemp("finished")
-    shutil.copytree(
-        corpora / "dcase2018_task4",
-        folder / "dcase2018_task4",
-        ignore=shutil.ignore_patterns("history"),
-    )
+    task4_without_march_list(corpora, folder)
     assert stages_run(quick("task4", folder, folder / "work"))[-4:] == ["3", "4", "5", "6"]
     return folder
 

@@ -3,7 +3,6 @@ import dataclasses
 import json
 import os
 import pty
-import sys
 import termios
 from collections import Counter
 
@@ -12,7 +11,7 @@ import pytest
 import tiny
 import torch
 import yaml
-from support import ROOT, dcasekit, run, write
+from support import ROOT, dcasekit, write
 
 from dcasekit.data.datadir import DataDir
 from dcasekit.errors import UserError
@@ -70,10 +69,8 @@ def test_the_seed_alone_decides_whether_features_are_cached_or_stream(tmp_path):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_stopping_after_every_step_gives_the_same_model(tmp_path, task, monkeypatch):
-    system, data = (
-        tiny.system(task, train__average=2, train__members=2, **RANDOM),
-        sets(tmp_path, task),
-    )
+    system = tiny.system(task, train__average=2, train__members=2, **RANDOM)
+    data = sets(tmp_path, task)
     tiny.trainer(system, *data).run(tmp_path / "whole")
     monkeypatch.setenv("DCASEKIT_STOP_FILE", str(write(tmp_path / "stop", "")))
     stops = 0
@@ -141,10 +138,8 @@ def test_training_starts_from_another_models_weights_where_they_fit(tmp_path):
     tiny.trainer(tiny.system("scenes"), train).run(tmp_path)
     write(train / "text", (train / "text").read_text().replace("weak00 low", "weak00 other"))
     system = tiny.system("scenes", train__init=str(tmp_path / "model"))
-    start, stored = (
-        tiny.trainer(system, train).member.state_dict(),
-        read_weights(tmp_path / "model")[0],
-    )
+    start = tiny.trainer(system, train).member.state_dict()
+    stored = read_weights(tmp_path / "model")[0]
     differing = {name for name in stored if not torch.equal(start[name], stored[name])}
     assert {name.split(".")[1] for name in differing} == {"classifier", "weigher"}
 
@@ -169,10 +164,8 @@ def test_a_clips_output_depends_on_neither_its_batch_nor_the_jobs(tmp_path, task
     train, _ = sets(tmp_path, task, frames=lambda number: 6 + 7 * (number % 4))
     tiny.trainer(tiny.system(task), train).run(tmp_path)
     runner = dataclasses.replace(Runner.load(tmp_path / "model", CPU), batch_frames=85)
-    together, store = (
-        outputs(runner, train),
-        FeatureStore(DataDir.read(train), tiny.system(task).features),
-    )
+    together = outputs(runner, train)
+    store = FeatureStore(DataDir.read(train), tiny.system(task).features)
     shares = [outputs(runner, train, job=job, jobs=20) for job in range(1, 21)]
     assert sum(map(len, shares)) == len(together) == 12
     for key, output in (pair for share in shares for pair in share.items()):
@@ -221,13 +214,7 @@ def test_a_terminal_gets_a_bar_and_the_log_plain_lines(tmp_path):
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     command = "train", config, tmp_path, "--train", tiny.data(tmp_path / "weak", "scenes")
-    log = run(
-        sys.executable,
-        "-m",
-        "dcasekit",
-        *command,
-        env=os.environ | {"DCASEKIT_TERMINAL": os.ttyname(terminal)},
-    ).stderr
+    log = dcasekit(*command, env=os.environ | {"DCASEKIT_TERMINAL": os.ttyname(terminal)}).stderr
     assert "epoch 3/3  loss" in log
     assert "%|" not in log
     assert b"epoch 1/3:   0%|" in os.read(screen, 10_000)

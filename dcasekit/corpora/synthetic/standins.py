@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from dcasekit.corpora.clips import find_root
+from dcasekit.corpora import clotho, task1, task4
 from dcasekit.corpora.synthetic import layouts
 from dcasekit.corpora.synthetic.casting import EVENTS, MENTIONS, SCENES
 from dcasekit.corpora.synthetic.layouts import SceneClip, seeded
 from dcasekit.corpora.synthetic.recordings import Recordings, Spans
-from dcasekit.corpora.task1 import LOCATION
 from dcasekit.data import lists
 from dcasekit.data.labels import Event
 from dcasekit.data.tables import FILE, Column, Row, read_table
@@ -33,8 +32,8 @@ class StandIn:
     corpus: str
     official: Path  # the corpus's lists, as distributed
     esc50: Path
-    scale: float = 0.25  # the share of the long lists. The short ones get four times it
-    test_fold: int = 4
+    scale: float  # the share of the long lists. The short ones get four times it
+    test_fold: int
 
     def make(self, folder: Path, threads: int) -> None:
         """Every run gives the same files."""
@@ -57,9 +56,9 @@ class StandIn:
 
     def _task1(self, root: Path) -> Renders:
         """Both subtasks are made from the lists of subtask a."""
-        official = find_root(self.official, "meta.csv", [layouts.FOLDERS["task1a"]])
-        meta = read_table(official / "meta.csv", [FILE, lists.SCENE, LOCATION])
-        places = {row[FILE]: row[LOCATION] for row in meta}
+        official = task1.root_of(self.official, "a")
+        meta = read_table(official / "meta.csv", [FILE, lists.SCENE, task1.LOCATION])
+        places = {row[FILE]: row[task1.LOCATION] for row in meta}
         splits: dict[str, list[SceneClip]] = {"train": [], "evaluate": []}
         for split, parallel in ("train", 0.09), ("evaluate", 0.3):
             rows = read_table(official / f"evaluation_setup/fold1_{split}.txt", [FILE, lists.SCENE])
@@ -76,7 +75,7 @@ class StandIn:
         layouts.write_scene_lists(root, splits)
 
     def _task4(self, root: Path) -> Renders:
-        official = find_root(self.official, "metadata/train/weak.csv", ["dataset", "task4/dataset"])
+        official = task4.root_of(self.official)
         timings = defaultdict(list)  # training clips borrow the times of `test`
         for split, fold in ("test", 3), ("eval", self.test_fold):
             rows = lists.read_event_rows(layouts.task4_list(official, split))
@@ -114,7 +113,7 @@ class StandIn:
                 yield partial(recordings.render_events, root / "audio" / split / name, tracks)
 
     def _clotho(self, root: Path) -> Renders:
-        official = find_root(self.official, "clotho_captions_development.csv", ["clotho_csv_files"])
+        official = clotho.root_of(self.official)
         for split in "development", "evaluation":
             rows = read_table(layouts.caption_list(official, split), [FILE, lists.CAPTIONS])
             _check(rows, _CAPTIONED_NAME)

@@ -56,9 +56,8 @@ class Watch:
                 self._submit()
                 continue
             self._read_mailbox()
-            if self.queued and time.monotonic() - self.last_poll >= self._interval(
-                *SQUEUE_INTERVALS
-            ):
+            is_due = time.monotonic() - self.last_poll >= self._interval(*SQUEUE_INTERVALS)
+            if self.queued and is_due:
                 self._poll()
             self._judge_ended()
         self.client.cancel(self.unwanted)

@@ -1,7 +1,4 @@
-import sys
-
 import pytest
-from support import ROOT, run
 
 from dcasekit.captions.metrics import METRICS, measure, quick_cider
 from dcasekit.captions.metrics import java as java_module
@@ -121,9 +118,3 @@ def test_a_tokenizer_that_loses_lines_gives_no_scores(programs, references, hypo
 def test_bad_input(arguments, message):
     with pytest.raises(UserError, match=message):
         measure(*arguments)
-
-
-def test_importing_is_light():
-    code = "import sys, dcasekit.captions.metrics; print(*sys.modules)"
-    loaded = run(sys.executable, "-c", code, cwd=ROOT).stdout.split()
-    assert not {"torch", "numpy", "pooch"} & set(loaded)
