@@ -48,6 +48,7 @@ def test_events_sound_at_their_listed_times(shared, tmp_path):
     [
         ("../Ya_0.000_10.000.wav\t0\t1\tDog", "test.csv:2: .* is not named"),
         ("Ya_0.000_10.000.wav\t0\t1\tCow", "test.csv:2: 'Cow' is not a label"),
+        ("", "test.csv: there are no clips"),
     ],
 )
 def test_a_list_that_is_not_the_official_one_is_refused(shared, tmp_path, row, message):

@@ -19,6 +19,7 @@ from dcasekit.corpora.synthetic.recordings import Recordings, Spans
 from dcasekit.data import lists
 from dcasekit.data.labels import Event
 from dcasekit.data.tables import FILE, Column, Row, read_table
+from dcasekit.errors import UserError
 
 Renders = Iterator[Callable[[], None]]  # each writes one clip
 
@@ -61,8 +62,8 @@ class StandIn:
         places = {row[FILE]: row[task1.LOCATION] for row in meta}
         splits: dict[str, list[SceneClip]] = {"train": [], "evaluate": []}
         for split, parallel in ("train", 0.09), ("evaluate", 0.3):
-            rows = read_table(official / f"evaluation_setup/fold1_{split}.txt", [FILE, lists.SCENE])
-            _check(rows, _SCENE_NAME, lists.SCENE, SCENES)
+            path = official / f"evaluation_setup/fold1_{split}.txt"
+            rows = _official_rows(path, _SCENE_NAME, [lists.SCENE], SCENES)
             recordings, scenes = self._recordings(split == "train"), lists.scenes_in(rows)
             for name in self._sample(each for each in scenes if each in places):
                 is_parallel = self.corpus == "task1b" and seeded("bc" + name).random() < parallel
@@ -78,8 +79,8 @@ class StandIn:
         official = task4.root_of(self.official)
         timings = defaultdict(list)  # training clips borrow the times of `test`
         for split, fold in ("test", 3), ("eval", self.test_fold):
-            rows = lists.read_event_rows(layouts.task4_list(official, split))
-            _check(rows, _EVENT_NAME, lists.EVENT, EVENTS)
+            columns = lists.ONSET, lists.OFFSET, lists.EVENT
+            rows = _official_rows(layouts.task4_list(official, split), _EVENT_NAME, columns, EVENTS)
             recordings, clips = Recordings(self.esc50, [fold]), lists.events_in(rows)
             layouts.write_event_list(layouts.task4_list(root, split), clips)
             for name, events in clips.items():
@@ -89,11 +90,9 @@ class StandIn:
                 for label, spans in _tracks(events).items() if split == "test" else ():
                     timings[label].append(spans)
 
-        rows = read_table(layouts.task4_list(official, "train/weak"), [FILE, lists.TAGS])
-        _check(rows, _EVENT_NAME, lists.TAGS, timings)
-        tags = lists.tags_in(rows)
-        pool = read_table(layouts.task4_list(official, "train/unlabel_in_domain"), [FILE])
-        _check(pool, _EVENT_NAME)
+        path = layouts.task4_list(official, "train/weak")
+        tags = lists.tags_in(_official_rows(path, _EVENT_NAME, [lists.TAGS], timings))
+        pool = _official_rows(layouts.task4_list(official, "train/unlabel_in_domain"), _EVENT_NAME)
         tag_sets = list(tags.values())
         # The unlabelled clips bring recordings that the labelled ones lack.
         for split, folds, names in (
@@ -115,8 +114,8 @@ class StandIn:
     def _clotho(self, root: Path) -> Renders:
         official = clotho.root_of(self.official)
         for split in "development", "evaluation":
-            rows = read_table(layouts.caption_list(official, split), [FILE, lists.CAPTIONS])
-            _check(rows, _CAPTIONED_NAME)
+            path = layouts.caption_list(official, split)
+            rows = _official_rows(path, _CAPTIONED_NAME, [lists.CAPTIONS])
             recordings, captions = self._recordings(split == "development"), lists.captions_in(rows)
             heard = {name: _mentioned(captions[name]) for name in self._sample(captions, 4)}
             kept = {name: captions[name] for name, categories in heard.items() if categories}
@@ -125,15 +124,20 @@ class StandIn:
                 yield partial(recordings.render_caption, root / split / name, heard[name])
 
 
-def _check(
-    rows: Iterable[Row], pattern: str, column: Column | None = None, known: Iterable[str] = ()
-) -> None:
+def _official_rows(
+    path: Path, pattern: str, columns: Sequence[Column] = (), known: Iterable[str] | None = None
+) -> list[Row]:
+    """With `known`, the last column holds labels, which must be among those."""
+    if not (rows := read_table(path, [FILE, *columns])):
+        raise UserError(f"{path}: there are no clips")
     for row in rows:
         if not re.fullmatch(pattern, row[FILE]):
             raise row.error(f"{row[FILE]!r} is not named as the official list's clips are")
-        labels = re.findall(r"[^,;\s]+", ",".join(row.every(column))) if column else []
-        for label in set(labels).difference(known):
-            raise row.error(f"{label!r} is not a label of the official list")
+        if known is not None:
+            labels = re.findall(r"[^,;\s]+", ",".join(row.every(columns[-1])))
+            for label in set(labels).difference(known):
+                raise row.error(f"{label!r} is not a label of the official list")
+    return rows
 
 
 def _tracks(events: Iterable[Event]) -> dict[str, Spans]:
