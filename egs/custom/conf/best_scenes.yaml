@@ -1,4 +1,4 @@
-# ESC-50's best system, for a fixed number of steps.
+# Two of the default networks, each trained for longer.
 base: scenes.yaml
 train:
   members: 2

@@ -13,6 +13,7 @@ objective:
 train:
   epochs: 130
   crop_frames: 320
+  weight_average: 0.995
 augment:
   stretch: 0.2
   frequency_shift: 0.04

@@ -1,4 +1,2 @@
-# Two of the small networks, whose predictions are averaged.
+# No change that we tried beats the small system. See README.md for an ensemble that does.
 base: small.yaml
-train:
-  members: 2
